@@ -1,0 +1,65 @@
+# SPDX-License-Identifier: GPL-2.0
+# A comment that starts with ## after a target is its line in "make help".
+
+KDIR ?= /lib/modules/$(shell uname -r)/build
+PREFIX ?= /usr/local
+BUILD := $(CURDIR)/build
+MODULE_BUILD := $(BUILD)/module
+
+MAKEFLAGS += --no-print-directory
+KERNEL_RELEASE = $(shell cut -d'"' -f2 $(KDIR)/include/generated/utsrelease.h)
+MODULE_SOURCES = $(shell cd module && find * -name Kbuild -o -name '*.[ch]' ! -name '*.mod.c')
+
+.PHONY: all module tools install demo test soak lint check-builds clean help
+
+all: module tools ## Build the module and the tool against KDIR, into build/
+
+# Linux 6.12 builds a module beside its source, so each kernel gets a tree of links. File times
+# mean nothing across kernels: a change of KDIR starts that tree afresh.
+module:
+	@test -f $(KDIR)/Makefile || \
+		{ echo "No kernel headers in $(KDIR): install them, or set KDIR" >&2; exit 1; }
+	@grep -qsxF $(realpath $(KDIR)) $(MODULE_BUILD)/.kdir || rm -rf $(MODULE_BUILD)
+	@mkdir -p $(MODULE_BUILD) && echo $(realpath $(KDIR)) >$(MODULE_BUILD)/.kdir
+	@find $(MODULE_BUILD) -type l -delete
+	@for file in $(MODULE_SOURCES); do \
+		mkdir -p $(MODULE_BUILD)/$$(dirname $$file) && \
+		ln -s $(CURDIR)/module/$$file $(MODULE_BUILD)/$$file || exit; \
+	done
+	$(MAKE) -C $(KDIR) M=$(MODULE_BUILD) modules
+
+tools:
+	@mkdir -p $(BUILD)/tools
+	$(MAKE) -C tools O=$(BUILD)/tools
+
+install: all ## Install the module, the tool and the header; honours DESTDIR and PREFIX
+	install -D -m 644 -t $(DESTDIR)/lib/modules/$(KERNEL_RELEASE)/updates $(MODULE_BUILD)/numahome.ko
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/include/linux module/uapi/linux/numahome.h
+	$(MAKE) -C tools O=$(BUILD)/tools DESTDIR=$(abspath $(DESTDIR)) PREFIX=$(PREFIX) install
+	$(if $(DESTDIR),,depmod $(KERNEL_RELEASE))
+
+demo: ## Watch a badly placed job become local in a 4-node guest
+	@qemu/setup run
+	@qemu/run --timeout 600 -- qemu/guest/demo
+
+test: ## Run the tests in QEMU guests; ONLY='NAME...' picks lines of qemu/suites/test
+	@qemu/setup run test
+	@qemu/suite test $(foreach pattern,$(ONLY),'$(pattern)')
+
+soak: ## Run the long tests of qemu/suites/soak; takes ONLY too
+	@qemu/setup run test soak
+	@qemu/suite soak $(foreach pattern,$(ONLY),'$(pattern)')
+
+lint: ## Run every static checker; ONLY='NAME...' picks some
+	@qemu/setup run lint
+	@qemu/lint $(ONLY)
+
+check-builds: ## Compile the patches and the module under Debian's config, and patch by patch
+	@qemu/setup run
+	@qemu/check-builds
+
+clean: ## Remove build/; the kernels in the cache stay
+	rm -rf $(BUILD)
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile

@@ -1,0 +1,146 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Runs one guest, passes its command's output on, and gives the verdict."""
+
+import os
+import re
+import select
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from . import machine
+from .host import read_stamp, say
+
+TIMED_OUT = 124
+FAILED = 125
+# For the boot and again for the shutdown; --timeout is for the command alone.
+BOOT_LIMIT_S = 600
+BACKTRACE_LIMIT_S = 15
+POLL_S = 0.1
+
+KERNEL_TROUBLE = re.compile(
+    r"^\[[ \d.]+\] (?:\[[ \w]+\] )?("
+    r"(?:WARNING:|BUG:|kernel BUG|Oops|Kernel panic|general protection fault|UBSAN:"
+    r"|watchdog: BUG|rcu: INFO:|INFO: (?:task|rcu|trying)|kmemleak: .*(?:leaks|disabled))"
+    r".*)",
+    re.MULTILINE,
+)
+
+
+def kernel_trouble(console: str) -> str | None:
+    match = KERNEL_TROUBLE.search(console)
+    return match[1].strip() if match else None
+
+
+class Relay:
+    """Copies what the guest appends to a file onto one of our own streams."""
+
+    def __init__(self, path: Path, stream: BinaryIO) -> None:
+        path.touch()
+        self.file = path.open("rb", buffering=0)
+        self.stream = stream
+
+    def pump(self) -> None:
+        while data := self.file.read(1 << 16):
+            self.stream.write(data)
+            self.stream.flush()
+
+
+class Guest:
+    def __init__(self, request: machine.Request, exchange: Path) -> None:
+        self.exchange = exchange
+        self.console = bytearray()
+        self.relays = [
+            Relay(exchange / "stdout", sys.stdout.buffer),
+            Relay(exchange / "stderr", sys.stderr.buffer),
+        ]
+        for name in ("monitor.in", "monitor.out"):
+            os.mkfifo(exchange / name)
+        # QEMU reopens its streams through /proc, which works for pipes and not for every file.
+        self.qemu = subprocess.Popen(
+            ["setpriv", "--pdeathsig", "KILL", *machine.prepare(request, exchange)],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+
+    def pump(self) -> bool:
+        """Pass on what has arrived. Returns false once QEMU has gone."""
+        assert self.qemu.stdout
+        running = True
+        if select.select([self.qemu.stdout], [], [], POLL_S)[0]:
+            data = os.read(self.qemu.stdout.fileno(), 1 << 16)
+            self.console += data
+            running = bool(data)
+        for relay in self.relays:
+            relay.pump()
+        return running
+
+    def wait(self, limit_s: float, for_file: str | None = None) -> bool:
+        """Wait until the guest creates a file or stops. Returns false if time runs out."""
+        deadline = time.monotonic() + limit_s
+        while self.pump() and not (for_file and (self.exchange / for_file).exists()):
+            if time.monotonic() > deadline:
+                return False
+        return True
+
+    def follow(self, timeout_s: float) -> str | None:
+        """See the guest through. Returns what timed out, if anything did."""
+        phases = (
+            ("the boot", BOOT_LIMIT_S, "started"),
+            ("the command", timeout_s, "status"),
+            ("the shutdown", BOOT_LIMIT_S, None),
+        )
+        for name, limit_s, file in phases:
+            if not self.wait(limit_s, file):
+                return f"{name} timed out after {limit_s:g} s"
+        return None
+
+    def request_backtraces(self) -> None:
+        with suppress(OSError):
+            monitor = os.open(self.exchange / "monitor.in", os.O_WRONLY | os.O_NONBLOCK)
+            os.write(monitor, b"nmi\n")
+            os.close(monitor)
+            self.wait(BACKTRACE_LIMIT_S)
+
+    def stop(self) -> None:
+        self.qemu.kill()
+        self.qemu.wait()
+
+    def log(self) -> str:
+        return self.console.decode(errors="replace").replace("\r", "")
+
+    def failure(self) -> str | None:
+        if trouble := kernel_trouble(self.log()):
+            return f"kernel trouble: {trouble}"
+        if error := read_stamp(self.exchange / "error"):
+            return error.strip()
+        if not (self.exchange / "finished").exists():
+            return "the guest stopped early"
+        return None
+
+
+def judge(guest: Guest, timeout_s: float) -> int:
+    timed_out = guest.follow(timeout_s)
+    if timed_out:
+        guest.request_backtraces()
+    failure = timed_out or guest.failure()
+    if not failure:
+        return int(read_stamp(guest.exchange / "status"))
+    say(f"--- console log ---\n{guest.log().rstrip()}\n--- end of console log ---")
+    say(f"qemu/run: {failure}")
+    return TIMED_OUT if timed_out else FAILED
+
+
+def run(request: machine.Request, timeout_s: float) -> int:
+    with tempfile.TemporaryDirectory(prefix="numahome-guest-") as exchange:
+        guest = Guest(request, Path(exchange))
+        try:
+            return judge(guest, timeout_s)
+        finally:
+            guest.stop()

@@ -1,0 +1,116 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Guest kernels: built incrementally, then kept as snapshots that never change."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import debian, kconfig
+from .host import CACHE, JOBS, ROOT, HarnessError, capture, digest, locked, say, staged
+from .source import Source, patch_files, sync
+
+FRAGMENTS = {"patched": ["guest"], "debug": ["guest", "debug"]}
+FLAVOURS = (*FRAGMENTS, "stock")
+SNAPSHOTS = CACHE / "kernels"
+SNAPSHOTS_KEPT = 4
+SNAPSHOT_MIN_LIFE_S = 24 * 3600
+FULL_BUILD_OBJECTS = 1500
+BUILD_IDENTITY = {"KBUILD_BUILD_USER": "numahome", "KBUILD_BUILD_HOST": "guest"}
+
+
+@dataclass(frozen=True)
+class Kernel:
+    flavour: str
+    image: Path
+    kdir: Path  # what an external module is built against
+
+
+def wanted_options(flavour: str) -> kconfig.Options:
+    fragments = (ROOT / f"qemu/config/{name}.config" for name in FRAGMENTS[flavour])
+    options = kconfig.parse("".join(fragment.read_text() for fragment in fragments))
+    if not patch_files():
+        del options["CONFIG_NUMAHOME_HOOKS"]
+    return options
+
+
+def compile_with_progress(flavour: str, objects: Path) -> None:
+    start = shown = time.monotonic()
+    interval, ending = (1, "\r") if sys.stderr.isatty() else (30, "\n")
+    compiled = 0
+    with subprocess.Popen(
+        ["make", "--no-print-directory", JOBS, "LOCALVERSION=", "bzImage", "modules", "headers"],
+        cwd=objects,
+        env=os.environ | BUILD_IDENTITY,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as make:
+        for line in make.stdout or ():
+            compiled += bool(re.match(r"  (CC|AS) ", line))
+            if time.monotonic() - shown >= interval:
+                shown = time.monotonic()
+                minutes, seconds = divmod(int(shown - start), 60)
+                progress = f"{compiled} files (a full build has about {FULL_BUILD_OBJECTS})"
+                print(f"  {minutes}:{seconds:02}  {progress}", end=ending, file=sys.stderr)
+    if make.returncode:
+        raise HarnessError(f"the {flavour} kernel does not build; see the errors above")
+    say(f"Built the {flavour} kernel in {time.monotonic() - start:.0f} s".ljust(60))
+
+
+def take_snapshot(tree: Path, objects: Path, snapshot: Path) -> None:
+    with staged(snapshot) as staging:
+        env = {"srctree": str(tree), "SRCARCH": "x86", "CC": "gcc", "HOSTCC": "gcc"}
+        capture(tree / "scripts/package/install-extmod-build", staging, cwd=objects, env=env)
+        for name in ("arch/x86/boot/bzImage", ".config", "System.map", "vmlinux"):
+            shutil.copy(objects / name, staging)
+        uapi = staging / "usr/include"
+        shutil.copytree(objects / "usr/include", uapi, ignore=shutil.ignore_patterns(".*"))
+
+
+def prune_snapshots(flavour: str) -> None:
+    """Drop the least recently used, but none that a guest may still be running."""
+    by_use = sorted(SNAPSHOTS.glob(f"{flavour}-*"), key=lambda path: path.stat().st_mtime)
+    for snapshot in by_use[:-SNAPSHOTS_KEPT]:
+        if time.time() - snapshot.stat().st_mtime > SNAPSHOT_MIN_LIFE_S:
+            shutil.rmtree(snapshot)
+
+
+def build(source: Source, flavour: str, options: kconfig.Options, snapshot: Path) -> None:
+    objects = source.directory / flavour
+    with locked(objects, f"building the {flavour} kernel"):
+        if snapshot.exists():
+            return
+        say(f"Building the {flavour} kernel in {objects}")
+        objects.mkdir(exist_ok=True)
+        tree = source.tree_for(flavour)
+        sync(tree, len(patch_files()))
+        kconfig.configure(tree, objects, kconfig.tiny(tree, objects), options)
+        compile_with_progress(flavour, objects)
+        take_snapshot(tree, objects, snapshot)
+        prune_snapshots(flavour)
+
+
+def stock_kernel() -> Kernel:
+    root = debian.stock_root()
+    headers = root / f"usr/src/linux-headers-{root.name}"
+    return Kernel("stock", root / f"boot/vmlinuz-{root.name}", headers)
+
+
+def find_kernel(source: Source, flavour: str) -> Kernel:
+    """Return the kernel for today's source, patches and config, building it if need be."""
+    if flavour == "stock":
+        return stock_kernel()
+    options = wanted_options(flavour)
+    patches = (patch.read_text() for patch in patch_files())
+    compiler = capture("gcc", "-dumpfullversion")
+    key = digest(source.version, compiler, kconfig.render(options), *patches)
+    snapshot = SNAPSHOTS / f"{flavour}-{key}"
+    if not snapshot.exists():
+        build(source, flavour, options, snapshot)
+    os.utime(snapshot)
+    return Kernel(flavour, snapshot / "bzImage", snapshot)

@@ -1,0 +1,152 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Turns a request into a QEMU command line and a job for qemu/guest/main.
+
+Host and guest share one directory, the exchange. The guest's writes to it are synchronous, so
+output arrives in full even if the kernel then dies.
+"""
+
+import os
+import re
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import products, topology
+from .host import BUILD, ROOT, capture
+from .kernel import Kernel
+from .source import Source
+
+SCRATCH_DISK_BYTES = 1 << 30
+# build/ appears here too, for test users who may not enter the checkout's parent directories.
+GUEST_BUILD = Path("/run/numahome/build")
+SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+OVERLAYS = ("/etc", "/home", "/root", "/tmp", "/var")
+KERNEL_ARGUMENTS = (
+    "root=/dev/root",
+    "rootflags=version=9p2000.L,trans=virtio,access=any,msize=512000,cache=loose",
+    "loglevel=5",
+    "oops=panic",
+    "panic_on_warn=1",
+    "softlockup_panic=1",
+    # On a time-out the host sends an NMI, to see every CPU's stack and the blocked tasks.
+    "unknown_nmi_panic",
+    "panic_print=0xc0",
+    # On a busy host the guest would otherwise distrust its timers.
+    "tsc=reliable",
+    "no_timer_check",
+)
+
+
+@dataclass(frozen=True)
+class Request:
+    command: list[str]
+    source: Source
+    kernel: Kernel
+    topology_name: str
+    nodes: list[topology.Node]
+    meter: bool
+    rwdirs: list[Path]
+    qemu_options: list[str]
+    kernel_arguments: list[str]
+
+
+def in_guest_build(path: Path) -> Path:
+    return GUEST_BUILD / path.relative_to(BUILD)
+
+
+def guest_environment(request: Request) -> dict[str, object]:
+    programs = [str(in_guest_build(path)) for path in products.PROGRAM_DIRECTORIES]
+    return {
+        "PATH": ":".join([*programs, SYSTEM_PATH]),
+        "HOME": "/root",
+        "USER": "root",
+        "LANG": "C.UTF-8",
+        "TERM": os.environ.get("TERM", "dumb"),
+        "NUMAHOME_BUILD": BUILD,
+        "NUMAHOME_KERNEL": request.kernel.flavour,
+        "NUMAHOME_KO": products.module_path(request.kernel.flavour),
+        "NUMAHOME_KSRC": request.source.tree,
+        "NUMAHOME_SELFTESTS": in_guest_build(products.SELFTESTS),
+        "NUMAHOME_TOPOLOGY": request.topology_name,
+    }
+
+
+def write_job(request: Request, exchange: Path) -> None:
+    lists = {
+        "command": request.command,
+        "environment": [f"{name}={value}" for name, value in guest_environment(request).items()],
+        "rwdirs": [str(path) for path in request.rwdirs],
+        "cwd": [os.getcwd()],
+    }
+    for name, words in lists.items():
+        (exchange / name).write_bytes(b"".join(os.fsencode(word) + b"\0" for word in words))
+    (exchange / "topology").write_text(topology.expectation(request.nodes))
+
+
+def kvm_is_usable() -> bool:
+    """/dev/kvm can exist on a CPU that cannot run guests, and they then hang."""
+    flags = Path("/proc/cpuinfo").read_text()
+    return os.access("/dev/kvm", os.R_OK | os.W_OK) and bool(re.search(r"\b(vmx|svm)\b", flags))
+
+
+def option_value(path: Path) -> str:
+    return str(path).replace(",", ",,")
+
+
+def share(tag: str, path: Path) -> list[str]:
+    return [
+        "-fsdev",
+        f"local,id={tag},path={option_value(path)},security_model=none,multidevs=remap",
+        "-device",
+        f"virtio-9p-pci,fsdev={tag},mount_tag={tag}",
+    ]
+
+
+def device_options(request: Request, exchange: Path) -> list[str]:
+    with open(exchange / "disk", "wb") as disk:
+        disk.truncate(SCRATCH_DISK_BYTES)
+    options = ["-drive", f"file={option_value(exchange)}/disk,if=virtio,format=raw,cache=unsafe"]
+    options += ["-monitor", f"pipe:{exchange}/monitor"]
+    options += share("exchange", exchange)
+    for index, path in enumerate(request.rwdirs):
+        options += share(f"rwdir{index}", path)
+    if request.meter:
+        nodes = (f"{node.mib}:{node.cpulist}" for node in request.nodes)
+        plugin = products.METER / "meter.so"
+        options += shlex.split(capture(ROOT / "qemu/meter/qemu-args", plugin, *nodes))
+    return options
+
+
+def virtme_arguments(request: Request, exchange: Path) -> list[str]:
+    arguments = [
+        f"--kimg={request.kernel.image}",
+        f"--script-sh=exec {shlex.quote(str(ROOT / 'qemu/guest/main'))}",
+        "--name=numahome",
+        "--force-9p",
+        "--show-boot-console",
+        *topology.virtme_arguments(request.nodes),
+        *(f"--overlay-rwdir={path}" for path in OVERLAYS),
+        *(f"--kopt={word}" for word in (*KERNEL_ARGUMENTS, *request.kernel_arguments)),
+    ]
+    if request.kernel.flavour == "stock":
+        arguments += ["--mods=use", f"--save-initramfs={exchange}/initramfs"]
+    else:
+        arguments += ["--mods=none"]
+    if request.meter or not kvm_is_usable():
+        arguments += ["--disable-kvm"]
+    return arguments
+
+
+def prepare(request: Request, exchange: Path) -> list[str]:
+    """Fill the exchange directory and return the command that boots the guest."""
+    write_job(request, exchange)
+    programs = (BUILD / "venv-run/bin").resolve()
+    # virtme-ng composes the command and we start it, so that QEMU is our own child to stop.
+    command = capture(
+        programs / "virtme-run",
+        "--dry-run",
+        "--show-command",
+        *virtme_arguments(request, exchange),
+        env={"PATH": f"{programs}:{os.environ['PATH']}", "TMPDIR": str(exchange)},
+    )
+    return shlex.split(command) + device_options(request, exchange) + request.qemu_options

@@ -1,0 +1,55 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The project's own builds, all under build/."""
+
+from pathlib import Path
+
+from .host import BUILD, JOBS, ROOT, Word, call, files_under, fingerprint, locked, read_stamp, say
+from .kernel import Kernel
+from .source import Source
+
+SELFTESTS = BUILD / "kselftest"
+METER = BUILD / "meter"
+PROGRAM_DIRECTORIES = (BUILD / "tools", BUILD / "bench/bin", METER / "bin")
+MAKE = ("make", "--silent", "--no-print-directory", JOBS)
+MODULE_OPTIONS = {
+    "patched": [],
+    "debug": ["CONFIG_NUMAHOME_DEBUG=y"],
+    "stock": ["CONFIG_DEBUG_INFO_BTF_MODULES="],
+}
+
+
+def module_path(flavour: str) -> Path:
+    return BUILD / f"module-{flavour}/numahome.ko"
+
+
+def make_module(kdir: Path, output: Path, *options: str) -> list[Word]:
+    return [*MAKE, "-C", ROOT, "module", f"KDIR={kdir}", f"MODULE_BUILD={output}", *options]
+
+
+def build_module(kernel: Kernel) -> None:
+    # kbuild takes a second to find that it has nothing to do; this stamp takes none.
+    module = module_path(kernel.flavour)
+    stamp = module.with_name(".built-from")
+    inputs = f"{kernel.kdir} {fingerprint(files_under(ROOT / 'module'))}"
+    if read_stamp(stamp) == inputs and module.exists():
+        return
+    say(f"Building the module for the {kernel.flavour} kernel")
+    call(*make_module(kernel.kdir, module.parent, *MODULE_OPTIONS[kernel.flavour]))
+    stamp.write_text(inputs)
+
+
+def build_directory(name: str, *arguments: Word) -> None:
+    if not (ROOT / name / "Makefile").exists():
+        return
+    output = BUILD / Path(name).name
+    output.mkdir(parents=True, exist_ok=True)
+    call(*MAKE, "-C", ROOT / name, f"O={output}", *arguments)
+
+
+def build_for_guest(source: Source, kernel: Kernel) -> None:
+    with locked(BUILD / "guest", "building in this checkout"):
+        if (ROOT / "module/Kbuild").exists():
+            build_module(kernel)
+        for name in ("tools", "qemu/meter", "qemu/bench"):
+            build_directory(name)
+        build_directory("selftests", f"KSRC={source.tree}", f"INSTALL_PATH={SELFTESTS}", "install")
