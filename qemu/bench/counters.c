@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <err.h>
+#include <linux/perf_event.h>
+#include <math.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "counters.h"
+
+#define TRAP_EVENT_ID "/sys/kernel/tracing/events/exceptions/page_fault_user/id"
+
+static FILE *open_or_exit(const char *path)
+{
+	FILE *file = fopen(path, "re");
+
+	if (!file)
+		err(EXIT_FAILURE, "%s", path);
+	return file;
+}
+
+static bool match_field(const char *line, const char *name, __u64 *value)
+{
+	if (strncmp(line, name, strlen(name)))
+		return false;
+	*value = strtoull(line + strlen(name), NULL, 10);
+	return true;
+}
+
+struct vm_events read_vm_events(void)
+{
+	FILE *file = open_or_exit("/proc/vmstat");
+	struct vm_events events = {};
+	char line[128];
+
+	while (fgets(line, sizeof(line), file)) {
+		match_field(line, "pgmigrate_success ", &events.migrated);
+		match_field(line, "thp_split_page ", &events.splits);
+		match_field(line, "thp_collapse_alloc ", &events.collapses);
+	}
+	fclose(file);
+	return events;
+}
+
+/* The share of the array that is mapped by huge pages. */
+double huge_share(const void *array, size_t bytes)
+{
+	FILE *file = open_or_exit("/proc/self/smaps");
+	__u64 kib, huge_kib = 0;
+	bool inside = false;
+	char *line = NULL;
+	size_t size;
+
+	while (getline(&line, &size, file) > 0) {
+		char *end;
+		uintptr_t start = strtoul(line, &end, 16);
+
+		if (*end == '-')
+			inside = start - (uintptr_t)array < bytes;
+		else if (inside && match_field(line, "AnonHugePages:", &kib))
+			huge_kib += kib;
+	}
+	free(line);
+	fclose(file);
+	return huge_kib * 1024.0 / bytes;
+}
+
+/*
+ * Count traps rather than getrusage()'s faults, which leave out a miss in a
+ * replica. Return: a descriptor, or -1 if tracefs or perf events are closed to us.
+ */
+int open_trap_counter(pid_t thread, bool with_children)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_TRACEPOINT,
+		.size = sizeof(attr),
+		.inherit = with_children,
+	};
+	FILE *file = fopen(TRAP_EVENT_ID, "re");
+	int fields;
+
+	if (!file)
+		return -1;
+	fields = fscanf(file, "%llu", &attr.config);
+	fclose(file);
+	if (fields != 1)
+		return -1;
+	return syscall(SYS_perf_event_open, &attr, thread, -1, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+/* Return: NAN if the counter could not be opened. */
+double read_trap_counter(int fd)
+{
+	__u64 count;
+
+	return read(fd, &count, sizeof(count)) == sizeof(count) ? (double)count : NAN;
+}

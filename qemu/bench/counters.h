@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The kernel's own counts of what a job cost. */
+#ifndef BENCH_COUNTERS_H
+#define BENCH_COUNTERS_H
+
+#include <linux/types.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+/* From /proc/vmstat, so for the whole system. */
+struct vm_events {
+	__u64 migrated;	/* in 4K pages */
+	__u64 splits;
+	__u64 collapses;
+};
+
+struct vm_events read_vm_events(void);
+double huge_share(const void *array, size_t bytes);
+int open_trap_counter(pid_t thread, bool with_children);
+double read_trap_counter(int fd);
+
+#endif

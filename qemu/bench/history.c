@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <math.h>
+#include <numa.h>
+#include <stdio.h>
+
+#include "history.h"
+#include "util.h"
+
+#define SAMPLED_PAGES	2048
+#define SETTLED_MOVES	0.02
+#define SETTLED_SECONDS	10
+
+static const struct sample *latest(const struct history *history)
+{
+	return &history->samples[history->count - 1];
+}
+
+/* The last sample taken at or before @seconds, or else the first. */
+static const struct sample *sample_at(const struct history *history, double seconds)
+{
+	const struct sample *sample = latest(history);
+
+	while (sample > history->samples && sample->seconds > seconds)
+		sample--;
+	return sample;
+}
+
+static double moves_since(const struct history *history, double seconds)
+{
+	return latest(history)->moves - sample_at(history, seconds)->moves;
+}
+
+const struct sample *history_sample(struct history *history)
+{
+	struct vm_events events = read_vm_events();
+
+	/*
+	 * Asking costs kernel instructions, which are being measured too. So a
+	 * job with nothing left to move asks only if the system has moved a page.
+	 */
+	if (events.migrated != history->events.migrated ||
+	    events.collapses != history->events.collapses ||
+	    (history->count && latest(history)->home < 1))
+		census_update(&history->sampled);
+	history->events = events;
+	history->samples[history->count++] = (struct sample){
+		.seconds = now() - history->start,
+		.home = census_home_share(&history->sampled),
+		.moves = census_moves(&history->sampled),
+		.migrated = events.migrated - history->first_events.migrated,
+	};
+	return latest(history);
+}
+
+/* Call with the job initialised and paused. */
+void history_start(struct history *history, const struct job *job, long max_seconds)
+{
+	*history = (struct history){ .job = job, .shifted_at = NAN };
+	history->samples = allocate((max_seconds + 1) * SAMPLES_PER_SECOND, sizeof(struct sample));
+	history->huge_at_start = huge_share(job->array, job->pages * SMALL_PAGE);
+	census_init(&history->full, job, job->pages);
+	census_init(&history->sampled, job, SAMPLED_PAGES);
+	history->first_events = read_vm_events();
+	history->events = history->first_events;
+	history->start = now();
+	history_sample(history);
+}
+
+/* Have under 2% of the pages moved in the last @seconds, all of them in one phase? */
+bool history_settled(const struct history *history, double seconds)
+{
+	double since = latest(history)->seconds - seconds;
+
+	return since >= fmax(history->shifted_at, 0) && moves_since(history, since) < SETTLED_MOVES;
+}
+
+/* Call with the job paused. */
+void history_finish(struct history *history)
+{
+	history->traps = job_traps(history->job);
+	history->huge_at_end = huge_share(history->job->array, history->job->pages * SMALL_PAGE);
+	census_update(&history->full);
+}
+
+/* Seconds from @from until 95% were home, or NAN if not by @until. Either may be NAN. */
+static double time_to_home(const struct history *history, double from, double until)
+{
+	for (const struct sample *s = history->samples; s <= latest(history); s++)
+		if (s->seconds > from && !(s->seconds > until) && s->home >= HOME_GOAL)
+			return s->seconds - from;
+	return NAN;
+}
+
+/* The sample sees pages that move again and again, the full census the last single page. */
+static double moves(const struct history *history)
+{
+	return fmax(census_moves(&history->sampled), census_moves(&history->full));
+}
+
+static void print_node_shares(const struct census *census, bool json)
+{
+	const char *separator = "";
+
+	for (int node = 0; node <= numa_max_node(); node++) {
+		double share = census_node_share(census, node);
+
+		if (!share && !numa_bitmask_isbitset(numa_all_nodes_ptr, node))
+			continue;
+		if (json)
+			printf("%s\"%d\": %.6g", separator, node, share);
+		else
+			printf("  N%d %3.0f%%", node, 100 * share);
+		separator = ", ";
+	}
+}
+
+static void print_placement(const struct census *census)
+{
+	double home = census_home_share(census);
+
+	if (!isnan(home))
+		printf("  %5.1f%% home ", 100 * home);
+	print_node_shares(census, false);
+	putchar('\n');
+	fflush(stdout);
+}
+
+void history_print_progress(const struct history *history)
+{
+	printf("%4.0f s", floor(latest(history)->seconds));
+	print_placement(&history->sampled);
+}
+
+void history_print_summary(const struct history *history)
+{
+	double first = time_to_home(history, 0, history->shifted_at);
+	double again = time_to_home(history, history->shifted_at, NAN);
+
+	printf("   end");
+	print_placement(&history->full);
+	if (!isnan(first))
+		printf("95%% home after %.1f s; ", first);
+	if (!isnan(again))
+		printf("95%% home %.1f s after the shift; ", again);
+	printf("%.2f moves a page; ", moves(history));
+	if (!isnan(history->traps))
+		printf("%.0f page-fault traps; ", history->traps);
+	printf("%.0f%% in huge pages; data intact\n", 100 * history->huge_at_end);
+}
+
+static void print_json_series(const struct history *history)
+{
+	printf("\"placement\": [");
+	for (const struct sample *s = history->samples; s <= latest(history); s++) {
+		printf("%s{", s == history->samples ? "" : ", ");
+		json_number("home", s->home);
+		json_number("migrated_bytes", s->migrated * SMALL_PAGE);
+		printf("\"seconds\": %.3f}", s->seconds);
+	}
+	printf("]");
+}
+
+void history_print_json(const struct history *history)
+{
+	const struct job *job = history->job;
+	double seconds = latest(history)->seconds;
+
+	printf("{");
+	json_number("seconds", seconds);
+	json_number("work", job_visits(job));
+	json_number("home", census_home_share(&history->full));
+	json_number("seconds_to_home", time_to_home(history, 0, history->shifted_at));
+	json_number("shifted_at", history->shifted_at);
+	json_number("seconds_to_home_again", time_to_home(history, history->shifted_at, NAN));
+	json_number("moves", moves(history));
+	json_number("moves_second_half", moves_since(history, seconds / 2));
+	json_number("moves_last_10_seconds", seconds < SETTLED_SECONDS ? NAN :
+		    moves_since(history, seconds - SETTLED_SECONDS));
+	json_number("moves_by_vmstat", (double)latest(history)->migrated / job->pages);
+	json_number("traps", history->traps);
+	json_number("huge_at_start", history->huge_at_start);
+	json_number("huge_at_end", history->huge_at_end);
+	json_number("splits", history->events.splits - history->first_events.splits);
+	printf("\"node_shares\": {");
+	print_node_shares(&history->full, true);
+	printf("}, ");
+	print_json_series(history);
+	printf("}\n");
+}
