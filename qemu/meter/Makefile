@@ -1,0 +1,24 @@
+# SPDX-License-Identifier: GPL-2.0
+# The meter. `make O=DIR` gives DIR/meter.so for QEMU, and the guest's programs in DIR/bin.
+
+ifndef O
+$(error Name the output directory: make O=DIR)
+endif
+
+CFLAGS ?= -O2 -g
+FLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Werror
+
+all: $(O)/meter.so $(O)/bin/meter $(O)/bin/meter-calibrate
+
+$(O)/meter.so: plugin.c protocol.h qemu-plugin.h Makefile
+	@mkdir -p $(@D)
+	$(CC) $(FLAGS) $(CFLAGS) $(LDFLAGS) -shared -fPIC -o $@ $<
+
+$(O)/bin/meter-calibrate: LIBS := -lnuma
+
+$(O)/bin/%: %.c client.c client.h protocol.h Makefile
+	@mkdir -p $(@D)
+	$(CC) $(FLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.c,$^) $(LIBS)
+
+.PHONY: all
+.DELETE_ON_ERROR:

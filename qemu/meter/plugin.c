@@ -1,0 +1,264 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The meter: a QEMU TCG plugin that counts instructions by mode, and the misses
+ * of a modelled cache by whether the memory is on the CPU's own node. It knows
+ * the topology from its arguments and trusts the guest for nothing.
+ *
+ * Arguments: mib=SIZE starts the next node, and each cpu=N after it belongs to it.
+ */
+#include <stdalign.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "protocol.h"
+#include "qemu-plugin.h"
+
+#define MAX_CPUS	256
+#define MAX_NODES	128
+#define NO_NODE		(-1)
+
+/* A private 512 KiB cache for each CPU, with least-recently-used replacement. */
+#define LINE_SIZE	64
+#define CACHE_SETS	2048
+#define CACHE_WAYS	4
+
+#define PAUSE		"\xf3\x90"
+
+/* Written only by the CPU's own thread, so nothing is locked. */
+struct cpu {
+	alignas(LINE_SIZE) struct meter_counts counts;
+	bool paused;
+	int node;
+	int missed_node;
+	__u64 missed_page;
+	__u32 tags[CACHE_SETS][CACHE_WAYS];	/* most recent first */
+};
+
+/*
+ * QEMU 7.2 does not give a plugin the guest's physical address. It adds the
+ * node's offset among the RAM blocks to the offset in the machine's RAM, which
+ * counts the nodes before it twice and leaves out the PCI hole.
+ */
+struct node {
+	__u64 start;
+	__u64 size;
+};
+
+int qemu_plugin_version = QEMU_PLUGIN_VERSION;
+
+static __u64 plugin_id;
+static enum meter_mode mode = METER_OFF, wanted_mode;
+static struct cpu cpus[MAX_CPUS];
+static struct node nodes[MAX_NODES];
+static int nr_cpus, nr_nodes;
+
+static bool is_kernel(__u64 address)
+{
+	return address >> 63;
+}
+
+static void add(__u64 *counter, __u64 amount)
+{
+	__atomic_store_n(counter, *counter + amount, __ATOMIC_RELAXED);
+}
+
+/*
+ * A wait loop is a block that ends in PAUSE and the block after it. How long it
+ * spins says only when the host next ran the other CPU, so it is counted apart.
+ */
+static void count_block(struct cpu *cpu, __u64 *counter, void *instructions)
+{
+	add(cpu->paused ? &cpu->counts.spin : counter, (uintptr_t)instructions);
+	cpu->paused = false;
+}
+
+static void on_user_block(unsigned int index, void *instructions)
+{
+	count_block(&cpus[index], &cpus[index].counts.user, instructions);
+}
+
+static void on_kernel_block(unsigned int index, void *instructions)
+{
+	count_block(&cpus[index], &cpus[index].counts.kernel, instructions);
+}
+
+static void on_pause_block(unsigned int index, void *instructions)
+{
+	add(&cpus[index].counts.spin, (uintptr_t)instructions);
+	cpus[index].paused = true;
+}
+
+/* Tags are virtual addresses, so that a hit needs no translation. */
+static bool cache_hit(struct cpu *cpu, __u64 address)
+{
+	__u32 *set = cpu->tags[address / LINE_SIZE % CACHE_SETS];
+	__u32 tag = address / LINE_SIZE / CACHE_SETS, displaced = tag;
+
+	for (int way = 0; way < CACHE_WAYS; way++) {
+		__u32 found = set[way];
+
+		set[way] = displaced;
+		if (found == tag)
+			return true;
+		displaced = found;
+	}
+	return false;
+}
+
+static int node_of_access(__u32 info, __u64 address)
+{
+	const struct qemu_plugin_hwaddr *hwaddr = qemu_plugin_get_hwaddr(info, address);
+	__u64 place;
+
+	if (!hwaddr || qemu_plugin_hwaddr_is_io(hwaddr))
+		return NO_NODE;
+	place = qemu_plugin_hwaddr_phys_addr(hwaddr);
+	for (int node = 0; node < nr_nodes; node++)
+		if (place - nodes[node].start < nodes[node].size)
+			return node;
+	return NO_NODE;
+}
+
+static void on_access(unsigned int index, __u32 info, __u64 address, void *unused)
+{
+	struct cpu *cpu = &cpus[index];
+
+	(void)unused;
+	if (is_kernel(address) || cache_hit(cpu, address))
+		return;
+	/* Translation is the dear part: do it once for a run of misses in one page. */
+	if (cpu->missed_page != address / METER_PAGE_SIZE) {
+		cpu->missed_page = address / METER_PAGE_SIZE;
+		cpu->missed_node = node_of_access(info, address);
+	}
+	if (cpu->missed_node != NO_NODE)
+		add(cpu->missed_node == cpu->node ? &cpu->counts.local : &cpu->counts.remote, 1);
+}
+
+static struct meter_reading take_reading(void)
+{
+	struct meter_reading reading = { .mode = mode };
+
+	for (int i = 0; i < nr_cpus; i++) {
+		const struct meter_counts *counts = &cpus[i].counts;
+
+		reading.counts.user += __atomic_load_n(&counts->user, __ATOMIC_RELAXED);
+		reading.counts.kernel += __atomic_load_n(&counts->kernel, __ATOMIC_RELAXED);
+		reading.counts.spin += __atomic_load_n(&counts->spin, __ATOMIC_RELAXED);
+		reading.counts.local += __atomic_load_n(&counts->local, __ATOMIC_RELAXED);
+		reading.counts.remote += __atomic_load_n(&counts->remote, __ATOMIC_RELAXED);
+	}
+	return reading;
+}
+
+static void on_translation(__u64 id, struct qemu_plugin_tb *block);
+
+/* QEMU has stopped every CPU and thrown all translated code away. */
+static void on_reset(__u64 id)
+{
+	mode = wanted_mode;
+	qemu_plugin_register_vcpu_tb_trans_cb(id, on_translation);
+}
+
+static void on_request(unsigned int index, void *host_address)
+{
+	struct meter_page *page = (void *)((uintptr_t)host_address & -METER_PAGE_SIZE);
+	enum meter_mode requested = ((struct meter_request *)host_address)->mode;
+
+	(void)index;
+	page->reading = take_reading();
+	if (requested != METER_ABSENT && requested < METER_MODES && requested != mode) {
+		wanted_mode = requested;
+		qemu_plugin_reset(plugin_id, on_reset);
+	}
+}
+
+static bool starts_with(const struct qemu_plugin_insn *insn, const char *bytes, size_t size)
+{
+	return qemu_plugin_insn_size(insn) >= size &&
+	       !memcmp(qemu_plugin_insn_data(insn), bytes, size);
+}
+
+/* Return: the host's address of the request that starts the block, or NULL. */
+static void *find_request(const struct qemu_plugin_tb *block)
+{
+	const struct qemu_plugin_insn *first = qemu_plugin_tb_get_insn(block, 0);
+
+	if (qemu_plugin_tb_vaddr(block) % METER_PAGE_SIZE >= offsetof(struct meter_page, reading) ||
+	    !starts_with(first, METER_NOP METER_MAGIC, sizeof(METER_NOP METER_MAGIC) - 1))
+		return NULL;
+	return qemu_plugin_insn_haddr(first);
+}
+
+/*
+ * The last instruction, nearly always a jump, call or return, is left out. QEMU
+ * 7.2 would keep a pointer to its callbacks after the block, and follow it
+ * after a reset has freed them.
+ */
+static void watch_accesses(struct qemu_plugin_tb *block)
+{
+	for (size_t i = 0; i + 1 < qemu_plugin_tb_n_insns(block); i++)
+		qemu_plugin_register_vcpu_mem_cb(qemu_plugin_tb_get_insn(block, i), on_access,
+						 QEMU_PLUGIN_CB_NO_REGS, QEMU_PLUGIN_MEM_RW, NULL);
+}
+
+static void on_translation(__u64 id, struct qemu_plugin_tb *block)
+{
+	size_t count = qemu_plugin_tb_n_insns(block);
+	bool kernel = is_kernel(qemu_plugin_tb_vaddr(block));
+	void (*on_block)(unsigned int index, void *data) = kernel ? on_kernel_block : on_user_block;
+	void *request = count ? find_request(block) : NULL;
+
+	(void)id;
+	if (request)
+		qemu_plugin_register_vcpu_tb_exec_cb(block, on_request, QEMU_PLUGIN_CB_NO_REGS,
+						     request);
+	if (mode == METER_OFF || !count)
+		return;
+	if (starts_with(qemu_plugin_tb_get_insn(block, count - 1), PAUSE, sizeof(PAUSE) - 1))
+		on_block = on_pause_block;
+	qemu_plugin_register_vcpu_tb_exec_cb(block, on_block, QEMU_PLUGIN_CB_NO_REGS,
+					     (void *)count);
+	if (mode == METER_MISSES && !kernel)
+		watch_accesses(block);
+}
+
+static bool parse_argument(const char *argument)
+{
+	static __u64 total;
+	unsigned int value;
+	char rest;
+
+	if (sscanf(argument, "mib=%u%c", &value, &rest) == 1 && nr_nodes < MAX_NODES) {
+		nodes[nr_nodes] = (struct node){ .start = 2 * total, .size = (__u64)value << 20 };
+		total += nodes[nr_nodes++].size;
+		return true;
+	}
+	if (sscanf(argument, "cpu=%u%c", &value, &rest) == 1 && nr_nodes && value < MAX_CPUS) {
+		cpus[value].node = nr_nodes - 1;
+		if ((int)value >= nr_cpus)
+			nr_cpus = value + 1;
+		return true;
+	}
+	return false;
+}
+
+int qemu_plugin_install(__u64 id, const void *info, int argc, char **argv)
+{
+	(void)info;
+	for (int i = 0; i < argc; i++) {
+		if (!parse_argument(argv[i])) {
+			fprintf(stderr, "meter: bad argument '%s' (limits: %d nodes, %d CPUs)\n",
+				argv[i], MAX_NODES, MAX_CPUS);
+			return -1;
+		}
+	}
+	if (!nr_cpus) {
+		fputs("meter: no topology given; qemu-args writes the arguments\n", stderr);
+		return -1;
+	}
+	plugin_id = id;
+	qemu_plugin_register_vcpu_tb_trans_cb(id, on_translation);
+	return 0;
+}

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * How the guest talks to the meter. It calls a request in a page of its own:
+ * a long NOP that carries a magic number, which does nothing on a real CPU.
+ * The plugin sees the NOP run and writes a reading into the same page, behind
+ * the back of the guest's MMU. This takes no device, file or system call, so
+ * that reading the counters hardly moves them.
+ */
+#ifndef METER_PROTOCOL_H
+#define METER_PROTOCOL_H
+
+#include <linux/types.h>
+
+#define METER_PAGE_SIZE	4096
+#define METER_NOP	"\x0f\x1f\x84\x00"	/* nopl disp32(%rax,%rax) */
+#define METER_MAGIC	"NHM"
+#define METER_RET	0xc3
+
+/* Each mode counts what the one before it does, and slows the guest further. */
+enum meter_mode {
+	METER_ABSENT,	/* in a reading: nothing answered; as a request: only read */
+	METER_OFF,
+	METER_INSTRUCTIONS,
+	METER_MISSES,
+	METER_MODES
+};
+
+struct meter_request {
+	char nop[4];
+	char magic[3];
+	__u8 mode;
+	__u8 ret;
+};
+
+/* Summed over all CPUs and processes. They only grow. */
+struct meter_counts {
+	__u64 user;	/* instructions */
+	__u64 kernel;
+	__u64 spin;	/* instructions in wait loops, which are in neither of the above */
+	__u64 local;	/* cache misses of user code */
+	__u64 remote;
+};
+
+struct meter_reading {
+	__u64 mode;
+	struct meter_counts counts;
+};
+
+struct meter_page {
+	struct meter_request requests[METER_MODES];
+	struct meter_reading reading;
+};
+
+#endif
