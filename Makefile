@@ -5,12 +5,13 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 PREFIX ?= /usr/local
 BUILD := $(CURDIR)/build
 MODULE_BUILD := $(BUILD)/module
+MODULE_GOAL := modules
 
 MAKEFLAGS += --no-print-directory
 KERNEL_RELEASE = $(shell cut -d'"' -f2 $(KDIR)/include/generated/utsrelease.h)
 MODULE_SOURCES = $(shell cd module && find * -name Kbuild -o -name '*.[ch]' ! -name '*.mod.c')
 
-.PHONY: all module tools install demo test soak lint check-builds clean help
+.PHONY: all module tools tools-check install demo test soak lint check-builds clean help
 
 all: module tools ## Build the module and the tool against KDIR, into build/
 
@@ -26,11 +27,15 @@ module:
 		mkdir -p $(MODULE_BUILD)/$$(dirname $$file) && \
 		ln -s $(CURDIR)/module/$$file $(MODULE_BUILD)/$$file || exit; \
 	done
-	$(MAKE) -C $(KDIR) M=$(MODULE_BUILD) modules
+	$(MAKE) -C $(KDIR) M=$(MODULE_BUILD) $(MODULE_GOAL)
 
 tools:
 	@mkdir -p $(BUILD)/tools
 	$(MAKE) -C tools O=$(BUILD)/tools
+
+tools-check:
+	@mkdir -p $(BUILD)/tools
+	$(MAKE) -C tools O=$(BUILD)/tools check
 
 install: all ## Install the module, the tool and the header; honours DESTDIR and PREFIX
 	install -D -m 644 -t $(DESTDIR)/lib/modules/$(KERNEL_RELEASE)/updates $(MODULE_BUILD)/numahome.ko

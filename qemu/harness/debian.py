@@ -64,3 +64,8 @@ def stock_root() -> Path:
                 (root / "lib").symlink_to("usr/lib")
             call("depmod", "-b", root, release)
         return parent / release
+
+
+def stock_config() -> Path:
+    root = stock_root()
+    return root / f"boot/config-{root.name}"

@@ -130,6 +130,8 @@ def virtme_arguments(request: Request, exchange: Path) -> list[str]:
     ]
     if request.kernel.flavour == "stock":
         arguments += ["--mods=use", f"--save-initramfs={exchange}/initramfs"]
+        # The host may lack a /lib/modules to mount on.
+        arguments += ["--overlay-rwdir=/usr"]
     else:
         arguments += ["--mods=none"]
     if request.meter or not kvm_is_usable():

@@ -1,0 +1,54 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The promises of qemu/run."""
+
+from support import TestCase, guest
+
+AWKWARD_WORDS = ["a b", "", "it's", '"q"', "$HOME `x`", "two\nlines", "--", "*", "größe"]
+SESSION = r"""
+printf '<%s>' "$@"
+echo " $(id -u) $PWD $NUMAHOME_KERNEL $NUMAHOME_TOPOLOGY" >/dev/stdout
+echo complaint >&2
+echo kept >"shared, rw/file"
+echo lost >file
+sleep 1000 &
+seq 50000
+exit 42
+"""
+
+
+class Guest(TestCase):
+    def test_arguments_output_status_and_directories(self):
+        shared = self.scratch / "shared, rw"
+        shared.mkdir()
+        command = ["sh", "-c", SESSION, "sh", *AWKWARD_WORDS]
+        result = guest("--rwdir", shared.name, "--", *command, cwd=self.scratch)
+        self.assert_exit(result, 42, "complaint\n")
+        first, rest = result.stdout.split(f" 0 {self.scratch} patched 4node\n")
+        self.assertEqual(first, "".join(f"<{word}>" for word in AWKWARD_WORDS))
+        self.assertTrue(rest == "".join(f"{number}\n" for number in range(1, 50001)), rest[-99:])
+        self.assertEqual((shared / "file").read_text(), "kept\n")
+        self.assertFalse((self.scratch / "file").exists())
+
+    def test_time_out_shows_backtraces(self):
+        result = guest("--topology", "1node", "--timeout", "1", "--", "sleep", "1000")
+        self.assert_exit(result, 124, "the command timed out after 1 s")
+        self.assertIn("Call Trace", result.stderr)
+        self.assertEqual(result.stdout, "")
+
+    def test_warning_fails_the_run(self):
+        self.assert_trouble_is_caught("patched", "warning", "kernel trouble: WARNING:")
+
+    def test_warning_on_a_silenced_console_fails_the_run(self):
+        silence = "echo 0 >/proc/sys/kernel/panic_on_warn; echo 1 >/proc/sys/kernel/printk"
+        self.assert_trouble_is_caught("patched", "warning", "a warning on purpose", silence)
+
+    def test_wrong_topology_is_refused(self):
+        result = guest("--append", "maxcpus=3", "--", "echo", "ran")
+        self.assert_exit(result, 125, "wrong topology: node 3 has CPUs '', not '3'")
+        self.assertEqual(result.stdout, "")
+
+    def test_bad_usage_names_the_cause(self):
+        self.assert_exit(guest("true"), 2, "after --")
+        self.assert_exit(guest("--timeout", "soon", "--", "true"), 2, "--timeout")
+        self.assert_exit(guest("--rwdir", "/no/such", "--", "true"), 2, "not a directory")
+        self.assert_exit(guest("--topology", "5node", "--", "true"), 125, "4node")
