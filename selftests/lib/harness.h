@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The one header that a test includes: the kselftest harness and all helpers. */
+#ifndef SELFTESTS_HARNESS_H
+#define SELFTESTS_HARNESS_H
+
+#include <kselftest_harness.h>
+
+#include "abi.h"
+#include "cgroup.h"
+#include "memory.h"
+#include "parts.h"
+#include "process.h"
+#include "team.h"
+#include "topology.h"
+#include "undo.h"
+#include "uring.h"
+#include "util.h"
+
+/* Long enough for several waits to reach their own deadlines, which say more. */
+#undef TEST_TIMEOUT_DEFAULT
+#define TEST_TIMEOUT_DEFAULT (4 * PATIENCE_S)
+
+static inline void skip_because(struct __test_metadata *_metadata, const char *reason)
+{
+	if (reason)
+		SKIP(_exit(KSFT_SKIP), "%s", reason);
+}
+
+/* Each of these ends the case as skipped, with the reason, unless its need is met. */
+#define NEED(condition, reason)	skip_because(_metadata, (condition) ? NULL : (reason))
+#define NEED_ROOT()		NEED(geteuid() == 0, "needs root")
+#define NEED_NODES(count)	NEED(nr_nodes >= (count), \
+				     "needs " #count " nodes with CPUs and memory")
+#define NEED_HUGE_PAGES()	NEED(have_huge_pages(), "needs transparent huge pages")
+#define NEED_FEATURE(name)	skip_because(_metadata, why_no_feature(name))
+/* Root, two nodes and the feature. Also turns automatic balancing off for the case. */
+#define NEED_NUMA(feature)	need_numa(_metadata, feature)
+
+static inline void need_numa(struct __test_metadata *_metadata, const char *feature)
+{
+	NEED_FEATURE(feature);
+	NEED_ROOT();
+	NEED_NODES(2);
+	set_balancing(false);
+}
+
+#endif

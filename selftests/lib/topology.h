@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The nodes that tests run on. A "node" is always a real ID, an "index" a place in nodes[]. */
+#ifndef SELFTESTS_TOPOLOGY_H
+#define SELFTESTS_TOPOLOGY_H
+
+#include <linux/numahome.h>
+
+#define NODE_BIT(node) (1ULL << (node))
+
+/* The nodes in which the program may use both CPUs and memory, in order. */
+extern int nodes[NUMAHOME_MAX_NODES];
+extern int nr_nodes;
+
+/* nodes[index], wrapping around. */
+int node_at(int index);
+__u64 all_nodes_mask(void);
+
+/* Both are about the calling thread. */
+void pin_to_node(int node);
+int current_node(void);
+
+/* In bytes; key is a field of the node's meminfo, such as "MemFree". */
+long node_meminfo(int node, const char *key);
+
+#endif
