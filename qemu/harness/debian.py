@@ -2,25 +2,33 @@
 """Debian's kernel packages, unpacked in the cache and never installed."""
 
 import re
+import shutil
 import tempfile
 from pathlib import Path
 
 from .host import CACHE, ROOT, HarnessError, call, capture, locked, say, staged
 
 SERIES = (ROOT / "patches/base").read_text().strip()
+REMEDY = "add Debian 12's security archive to its sources"
 
 
 def version_order(name: object) -> list[int]:
     return [int(number) for number in re.findall(r"\d+", str(name))]
 
 
+def refresh_lists() -> None:
+    """Debian withdraws old kernels, so old lists name files that are gone."""
+    if not shutil.which("apt-get"):
+        raise HarnessError("fetching a kernel needs apt-get; see Documentation/testing.md")
+    call(ROOT / "qemu/setup", "--update")
+
+
 def candidate_version(package: str) -> str:
+    refresh_lists()
     policy = capture("apt-cache", "policy", package, env={"LC_ALL": "C"})
     match = re.search(r"Candidate: (\d\S*)", policy)
     if not match:
-        raise HarnessError(
-            f"apt knows no {package}; enable Debian 12's security archive and run apt-get update"
-        )
+        raise HarnessError(f"apt knows no {package}; {REMEDY}")
     return match[1]
 
 
@@ -34,10 +42,11 @@ def unpack(packages: list[str], destination: Path) -> None:
 
 def newest_release() -> str:
     """The uname -r of the newest generic image, such as 6.12.122+deb12-amd64."""
+    refresh_lists()
     names = capture("apt-cache", "pkgnames", f"linux-image-{SERIES}.")
     releases: list[str] = re.findall(r"^linux-image-([\d.]+\+deb\d+-amd64)$", names, re.MULTILINE)
     if not releases:
-        raise HarnessError(f"apt knows no Linux {SERIES} image; run apt-get update")
+        raise HarnessError(f"apt knows no Linux {SERIES} image; {REMEDY}")
     return max(releases, key=version_order)
 
 
