@@ -117,15 +117,23 @@ def device_options(request: Request, exchange: Path) -> list[str]:
     return options
 
 
+def overlays() -> list[Path]:
+    """The checkout is always writable, so that no test depends on where it lies."""
+    paths = [Path(name) for name in OVERLAYS]
+    return paths if any(map(ROOT.is_relative_to, paths)) else [*paths, ROOT]
+
+
 def virtme_arguments(request: Request, exchange: Path) -> list[str]:
+    # virtme-ng hides these two directories, and the checkout or the cache may be there.
+    script = f"umount /var/tmp /var/cache; exec {shlex.quote(str(ROOT / 'qemu/guest/main'))}"
     arguments = [
         f"--kimg={request.kernel.image}",
-        f"--script-sh=exec {shlex.quote(str(ROOT / 'qemu/guest/main'))}",
+        f"--script-sh={script}",
         "--name=numahome",
         "--force-9p",
         "--show-boot-console",
         *topology.virtme_arguments(request.nodes),
-        *(f"--overlay-rwdir={path}" for path in OVERLAYS),
+        *(f"--overlay-rwdir={path}" for path in overlays()),
         *(f"--kopt={word}" for word in (*KERNEL_ARGUMENTS, *request.kernel_arguments)),
     ]
     if request.kernel.flavour == "stock":
