@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: GPL-2.0
+# The numahome tool. `make O=DIR` builds DIR/numahome.
+
+O ?= $(abspath ../build/tools)
+PREFIX ?= /usr/local
+CFLAGS ?= -O2 -g
+WERROR ?= -Werror
+
+FLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Wshadow -Wmissing-prototypes $(WERROR) \
+	 -fPIC -fvisibility=hidden -I. -I../module/uapi -MMD -MP
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+LIBS := -lnuma
+
+SOURCES := $(wildcard *.c cmd/*.c sys/*.c analysis/*.c print/*.c)
+# What the Slurm plugin shares. These need libc alone and never exit.
+LIBRARY := sys/device.c sys/file.c sys/module.c sys/optin.c sys/topology.c \
+	   print/counters.c print/summary.c print/units.c
+UNIT_TESTS := $(wildcard tests/unit/*.c)
+
+all: $(O)/numahome
+
+$(O)/numahome: $(SOURCES:%.c=$(O)/obj/%.o)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+$(O)/libnumahome.a: $(LIBRARY:%.c=$(O)/obj/%.o)
+	$(RM) $@
+	$(AR) rcs $@ $^
+
+$(O)/obj/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	$(CC) $(FLAGS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
+
+install: all
+	install -D -m 755 -t $(DESTDIR)$(PREFIX)/bin $(O)/numahome
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/man/man1 numahome.1
+	install -D -m 644 completion.bash $(DESTDIR)$(PREFIX)/share/bash-completion/completions/numahome
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/include/linux ../module/uapi/linux/numahome.h
+
+-include $(wildcard $(O)/*/*.d $(O)/*/*/*.d $(O)/*/*/*/*.d)
+
+.PHONY: all install check
+.DELETE_ON_ERROR:

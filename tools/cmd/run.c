@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "command.h"
+#include "fail.h"
+#include "print/report.h"
+#include "sys/child.h"
+#include "sys/clock.h"
+#include "sys/managed.h"
+#include "sys/module.h"
+#include "sys/optin.h"
+#include "sys/topology.h"
+
+#define EXIT_CANNOT_RUN	126
+#define EXIT_NOT_FOUND	127
+
+struct launch {
+	char **argv;
+	__u32 flags;
+	__u64 nodes;
+	bool strict;
+	bool prctl_kills;
+};
+
+static int opt_in(const struct launch *launch)
+{
+	return launch->prctl_kills ? -ENOSYS : optin_self(launch->flags, launch->nodes);
+}
+
+static void announce(const struct launch *launch, int error)
+{
+	if (error && launch->strict)
+		fail("not running %s: %s", launch->argv[0], optin_explain(error));
+	if (error)
+		warning("running %s unmanaged: %s", launch->argv[0], optin_explain(error));
+	else if (module_setting_is("run", RUN_PAUSED))
+		warning(PAUSED_WARNING);
+}
+
+static noreturn void execute(char **argv)
+{
+	bool missing;
+
+	execvp(argv[0], argv);
+	missing = errno == ENOENT;
+	warning("cannot run %s: %m; check its %s", argv[0],
+		missing ? "name and PATH" : "type and permissions");
+	exit(missing ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
+}
+
+/* Opt in, tell the parent how that went, and wait until it has taken hold of the figures. */
+static noreturn void become_job(const struct launch *launch, int parent)
+{
+	int error = opt_in(launch);
+	char go;
+
+	/* SIGKILL is the one signal that the parent cannot pass on. */
+	if (!launch->prctl_kills)
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+	if (send(parent, &error, sizeof(error), MSG_NOSIGNAL) < 0 || recv(parent, &go, 1, 0) != 1)
+		exit(failure_status);
+	execute(launch->argv);
+}
+
+/* Returns a descriptor through which the job's figures outlive it, or a negative errno. */
+static int watch(struct report *report, int optin_error)
+{
+	int fd;
+
+	report->managed = !optin_error;
+	if (optin_error) {
+		report->no_figures = optin_explain(optin_error);
+		return optin_error;
+	}
+	fd = device_open();
+	if (fd < 0)
+		report->no_figures = device_explain(fd);
+	else if (device_watch_job(fd, report->pid))
+		report->no_figures = "the job was detached before it began";
+	return fd;
+}
+
+static int start_job(const struct launch *launch, struct report *report)
+{
+	int ends[2], error = 0, fd;
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+		fail("cannot start the job: %m");
+	report->pid = child_fork();
+	close(ends[!!report->pid]);
+	if (!report->pid)
+		become_job(launch, ends[1]);
+	if (recv(ends[0], &error, sizeof(error), 0) != sizeof(error))
+		error = -EINTR;
+	announce(launch, error);
+	fd = watch(report, error);
+	energy_start(&report->energy);
+	send(ends[0], "", 1, MSG_NOSIGNAL);
+	close(ends[0]);
+	return fd;
+}
+
+/* A job that is bound to one node may end before it is sampled, or never be. */
+static __u64 own_cpu_nodes(void)
+{
+	static struct topology topology;
+	struct cpus cpus = {};
+
+	topology_read(&topology);
+	sched_getaffinity(0, sizeof(cpus), cpus.set);
+	return topology_nodes_of(&topology, &cpus);
+}
+
+static noreturn void run_and_report(const struct launch *launch, const struct arguments *arguments)
+{
+	struct report report = { .command = launch->argv[0], .flags = launch->flags };
+	__u64 start = now_ms();
+	bool ended;
+	int fd;
+
+	report_open(&report, arguments->option[OPT_REPORT], arguments->option[OPT_JSON]);
+	fd = start_job(launch, &report);
+	do {
+		ended = child_wait(report.pid, ENERGY_POLL_SECONDS, &report.wait_status);
+		energy_poll(&report.energy);
+	} while (!ended);
+	report.elapsed_ms = now_ms() - start;
+	if (!report.no_figures && device_job(fd, &report.job))
+		report.no_figures = "the kernel did not return the job's figures";
+	if (!report.job.cpu_nodes)
+		report.job.cpu_nodes = own_cpu_nodes();
+	report_write(&report);
+	child_exit_like(report.wait_status);
+}
+
+static int run(const struct arguments *arguments)
+{
+	struct launch launch = {
+		.argv = arguments->operands,
+		.strict = arguments->option[OPT_STRICT],
+	};
+
+	launch.flags = flags_argument(arguments);
+	launch.nodes = nodes_argument(arguments, 0);
+	if (arguments->option[OPT_JSON] && !arguments->option[OPT_REPORT])
+		usage_error("--json is the format of the report; add --report");
+	launch.prctl_kills = child_dies_of_optin();
+	if (arguments->option[OPT_REPORT])
+		run_and_report(&launch, arguments);
+	announce(&launch, opt_in(&launch));
+	execute(launch.argv);
+}
+
+const struct command run_command = {
+	.name = "run",
+	.usage = "[OPTION...] -- COMMAND...",
+	.summary = "Run a program, and move its pages to the nodes that use them",
+	.details = "Its children are managed too. If it cannot be managed, it runs anyway, after a\n"
+		   "warning. The exit status is the program's, or 125 if numahome refuses to start\n"
+		   "it, 126 if it cannot be run, 127 if it is not found.\n",
+	.options = TAKES(OBSERVE) | TAKES(COPY) | TAKES(NODES) | TAKES(STRICT) | TAKES(REPORT) |
+		   TAKES(JSON),
+	.min_operands = 1,
+	.max_operands = INT_MAX,
+	.wraps_program = true,
+	.run = run,
+};

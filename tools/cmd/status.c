@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+
+#include "command.h"
+#include "fail.h"
+#include "print/json.h"
+#include "print/process.h"
+#include "print/summary.h"
+#include "print/text.h"
+#include "print/units.h"
+#include "sys/module.h"
+#include "sys/optin.h"
+#include "sys/topology.h"
+
+#define MATRIX_COLUMNS	100
+
+static void print_copies(const struct managed *process)
+{
+	const char *title = "Copies now";
+
+	for (int node = 0; node < MAX_NODES; node++) {
+		if (!process->status.copy_bytes[node])
+			continue;
+		summary_line(stdout, "", title, "%s on node %d",
+			     format_size(process->status.copy_bytes[node]).text, node);
+		title = "";
+	}
+}
+
+static void print_process(const struct managed *process)
+{
+	const struct numahome_status *status = &process->status;
+	char *name = text_escape(process->name.text);
+
+	summary_line(stdout, "", "Process", "%d (%s), job %llu", status->pid, name, status->job_id);
+	summary_line(stdout, "", "Mode", "%s", format_mode(status->flags));
+	summary_line(stdout, "", "State", "%s; a window of %u ms, then a rest of %u ms",
+		     format_state(status->state), status->window_ms, status->period_ms);
+	summary_line(stdout, "", "Nodes", "CPUs on %s, memory on %s",
+		     format_nodes(status->cpu_nodes).text, format_nodes(status->memory_nodes).text);
+	if (process->touched_bytes)
+		summary_line(stdout, "", "Local share", "%s of %s touched (a sampled estimate)",
+			     format_share(process->local_bytes, process->touched_bytes).text,
+			     format_size(process->touched_bytes).text);
+	else
+		summary_line(stdout, "", "Local share", "unknown: no access in the last window");
+	summary_print_counters(stdout, "", status->counters, status->flags);
+	summary_line(stdout, "", "Own memory", "%s of page tables, %s of history",
+		     format_size(process->table_bytes).text,
+		     format_size(status->history_bytes).text);
+	print_copies(process);
+	puts("\nTouched in the last window, by node:");
+	print_matrix(stdout, process, MATRIX_COLUMNS);
+	free(name);
+}
+
+static void print_process_list(void)
+{
+	struct managed *processes;
+	size_t count = managed_read_all(&processes);
+
+	if (count)
+		printf("\n%8s %6s %-7s %-7s %5s %9s %9s  %s\n",
+		       "PID", "JOB", "MODE", "STATE", "LOCAL", "MOVED", "COPIES", "NAME");
+	else
+		puts("\nNo process that you may see is managed.");
+	for (size_t i = 0; i < count; i++) {
+		const struct managed *process = &processes[i];
+		const struct numahome_status *status = &process->status;
+
+		printf("%8d %6llu %-7s %-7s %5s %9s %9s  ", status->pid, status->job_id,
+		       format_mode(status->flags), format_state(status->state),
+		       format_share(process->local_bytes, process->touched_bytes).text,
+		       format_size(status->counters[NUMAHOME_MOVED_BYTES]).text,
+		       format_size(process->copy_bytes).text);
+		text_print(stdout, process->name.text);
+		putchar('\n');
+	}
+	free(processes);
+}
+
+static void print_machine(void)
+{
+	__u64 counters[NUMAHOME_NR_COUNTERS], nodes = topology_nodes("online");
+	char features[256];
+
+	file_read(module_path("features"), features, sizeof(features));
+	summary_line(stdout, "", "State", "%s", module_setting_is("run", RUN_WORKING) ? "on" :
+		     module_setting_is("run", RUN_PAUSED) ? "paused" : "switched off");
+	summary_line(stdout, "", "Features", "%s", features);
+	summary_line(stdout, "", "Nodes", "%s", format_nodes(nodes).text);
+	if (!module_has("replicas") || count_nodes(nodes) == 1) {
+		summary_line(stdout, "", "Cannot manage jobs", "%s", optin_explain(0));
+		if (!module_has("next-touch"))
+			summary_line(stdout, "", "Need the patches", "replicas next-touch copies");
+		return;
+	}
+	summary_line(stdout, "", "Open to", "%s",
+		     module_setting_is("unprivileged", 0) ? "root only" : "all users");
+	read_machine_counters(counters);
+	summary_print_counters(stdout, "", counters, 0);
+	print_process_list();
+}
+
+static void show_process(pid_t pid, bool json)
+{
+	struct managed process;
+
+	managed_require(require_device("replicas"), pid, &process);
+	if (!json) {
+		print_process(&process);
+		return;
+	}
+	json_begin(stdout);
+	json_process_members(&process);
+	json_end();
+}
+
+static int show_status(const struct arguments *arguments)
+{
+	if (arguments->count)
+		show_process(pid_argument(arguments->operands[0]), arguments->option[OPT_JSON]);
+	else if (!module_loaded())
+		fail("%s", module_obstacle("lookup"));
+	else if (arguments->option[OPT_JSON])
+		json_machine();
+	else
+		print_machine();
+	return EXIT_SUCCESS;
+}
+
+const struct command status_command = {
+	.name = "status",
+	.usage = "[--json] [PID]",
+	.summary = "Show what numahome has done, for the machine or for one process",
+	.options = TAKES(JSON),
+	.max_operands = 1,
+	.run = show_status,
+};

@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+
+#include "print/counters.h"
+#include "print/json.h"
+#include "print/process.h"
+#include "print/units.h"
+#include "sys/module.h"
+
+#define ROW_TITLE_WIDTH	8
+#define SIZE_WIDTH	10
+#define SHARE_WIDTH	5
+
+/* Where sizes do not fit in @columns, each cell is a share of its row. */
+void print_matrix(FILE *out, const struct managed *process, int columns)
+{
+	__u64 memory_nodes = process->status.memory_nodes | process->accessed_nodes;
+	bool sizes = ROW_TITLE_WIDTH + count_nodes(memory_nodes) * SIZE_WIDTH <= columns;
+	int width = sizes ? SIZE_WIDTH : SHARE_WIDTH;
+
+	fprintf(out, "%-*s", ROW_TITLE_WIDTH, "memory");
+	for_each_node(memory, memory_nodes)
+		fprintf(out, "%*d", width, memory);
+	fputc('\n', out);
+	for_each_node(node, process->status.cpu_nodes | process->accessing_nodes) {
+		const __u64 *row = process->matrix[node];
+		__u64 total = 0;
+
+		for_each_node(memory, memory_nodes)
+			total += row[memory];
+		fprintf(out, "CPUs %-*d", ROW_TITLE_WIDTH - 5, node);
+		for_each_node(memory, memory_nodes) {
+			struct label cell = sizes ? format_size(row[memory]) :
+						    format_share(row[memory], total);
+
+			fprintf(out, "%*s", width, row[memory] ? cell.text : ".");
+		}
+		fputc('\n', out);
+	}
+}
+
+void json_counters(const __u64 *counters)
+{
+	json_object("counters");
+	for (int i = 0; i < NUMAHOME_NR_COUNTERS; i++)
+		json_integer(counter_info[i].name, counters[i]);
+	json_close();
+}
+
+static void json_matrix(const struct managed *process)
+{
+	json_array("matrix");
+	for_each_node(node, process->status.cpu_nodes | process->accessing_nodes) {
+		for_each_node(memory, process->status.memory_nodes | process->accessed_nodes) {
+			json_object(NULL);
+			json_node("cpu_node", node);
+			json_node("memory_node", memory);
+			json_integer("bytes", process->matrix[node][memory]);
+			json_close();
+		}
+	}
+	json_close();
+}
+
+static void json_memory_use(const struct managed *process)
+{
+	const struct numahome_status *status = &process->status;
+	__u64 nodes = status->cpu_nodes | status->memory_nodes | status->replica_nodes;
+
+	json_integer("history_bytes", status->history_bytes);
+	json_integer("table_bytes", process->table_bytes);
+	json_integer("copy_bytes", process->copy_bytes);
+	json_array("nodes");
+	for (int node = 0; node < MAX_NODES; node++) {
+		if (!(nodes & node_bit(node)) && !status->table_bytes[node] &&
+		    !status->copy_bytes[node])
+			continue;
+		json_object(NULL);
+		json_node("node", node);
+		json_integer("table_bytes", status->table_bytes[node]);
+		json_integer("copy_bytes", status->copy_bytes[node]);
+		json_close();
+	}
+	json_close();
+}
+
+void json_process_members(const struct managed *process)
+{
+	const struct numahome_status *status = &process->status;
+
+	json_integer("pid", status->pid);
+	json_string("name", process->name.text);
+	json_integer("job_id", status->job_id);
+	json_string("mode", format_mode(status->flags));
+	json_string("state", format_state(status->state));
+	json_integer("window_ms", status->window_ms);
+	json_integer("period_ms", status->period_ms);
+	json_nodes("cpu_nodes", status->cpu_nodes);
+	json_nodes("memory_nodes", status->memory_nodes);
+	json_nodes("replica_nodes", status->replica_nodes);
+	json_integer("touched_bytes", process->touched_bytes);
+	json_integer("local_bytes", process->local_bytes);
+	json_share("local_share", process->local_bytes, process->touched_bytes);
+	json_matrix(process);
+	json_memory_use(process);
+	json_counters(status->counters);
+}
+
+/* A whole document: the module and every process that the caller may see. */
+void json_machine(void)
+{
+	static const char *const features[] = { ALL_FEATURES };
+	__u64 counters[NUMAHOME_NR_COUNTERS], run;
+	struct managed *processes;
+	size_t count = managed_read_all(&processes);
+
+	file_read_number(module_path("run"), &run);
+	read_machine_counters(counters);
+	json_begin(stdout);
+	json_integer("run", run);
+	json_array("features");
+	for (size_t i = 0; i < ARRAY_SIZE(features); i++)
+		if (module_has(features[i]))
+			json_string(NULL, features[i]);
+	json_close();
+	json_counters(counters);
+	json_array("processes");
+	for (size_t i = 0; i < count; i++) {
+		json_object(NULL);
+		json_process_members(&processes[i]);
+		json_close();
+	}
+	json_close();
+	json_end();
+	free(processes);
+}

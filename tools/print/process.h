@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A managed process, as status, top and metrics show it. */
+#ifndef PRINT_PROCESS_H
+#define PRINT_PROCESS_H
+
+#include <stdio.h>
+
+#include "sys/managed.h"
+
+void print_matrix(FILE *out, const struct managed *process, int columns);
+void json_counters(const __u64 *counters);
+void json_process_members(const struct managed *process);
+void json_machine(void);
+
+#endif

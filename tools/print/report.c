@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "fail.h"
+#include "parse.h"
+#include "print/json.h"
+#include "print/process.h"
+#include "print/report.h"
+#include "print/summary.h"
+#include "print/text.h"
+#include "print/units.h"
+
+static bool find_rank(__u64 *rank)
+{
+	static const char *const variables[] = { "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(variables); i++)
+		if (parse_decimal(getenv(variables[i]) ?: "", rank))
+			return true;
+	/* A batch script has a SLURM_PROCID too, but is no rank. */
+	return getenv("SLURM_STEP_ID") && parse_decimal(getenv("SLURM_PROCID") ?: "", rank);
+}
+
+static const char *extension_of(const char *name)
+{
+	const char *base = basename(name), *dot = strrchr(base, '.');
+
+	return dot && dot != base ? dot : base + strlen(base);
+}
+
+/* Each rank gets a file, out.3.txt for out.txt, since appends from two hosts can collide. */
+char *report_file_name(const char *name)
+{
+	const char *extension = extension_of(name);
+	struct stat status;
+	__u64 rank;
+
+	if (!find_rank(&rank) || !strncmp(name, "/dev/std", strlen("/dev/std")) ||
+	    (!stat(name, &status) && !S_ISREG(status.st_mode)))
+		return format_string("%s", name);
+	return format_string("%.*s.%llu%s", (int)(extension - name), name, rank, extension);
+}
+
+/* Before the job starts, so that a bad name costs no run. An empty @name is standard error. */
+void report_open(struct report *report, const char *name, bool json)
+{
+	char *file;
+
+	report->json = json || !strcasecmp(extension_of(name), ".json");
+	report->fd = STDERR_FILENO;
+	if (!*name)
+		return;
+	file = report_file_name(name);
+	report->fd = open(file, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+	if (report->fd < 0)
+		fail("cannot write the report to %s: %m; name another file", file);
+	free(file);
+}
+
+static int exit_status(const struct report *report)
+{
+	int status = report->wait_status;
+
+	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+static void print_text(FILE *out, const struct report *report)
+{
+	__u64 rank;
+
+	fputs("numahome report for ", out);
+	text_print(out, report->command);
+	fprintf(out, " (PID %d", report->pid);
+	if (find_rank(&rank))
+		fprintf(out, ", rank %llu", rank);
+	fprintf(out, "): %.1f s, exit status %d\n", report->elapsed_ms / 1e3, exit_status(report));
+	if (report->no_figures)
+		summary_line(out, "  ", report->managed ? "No figures" : "Not managed", "%s",
+			     report->no_figures);
+	else
+		summary_print(out, "  ", &report->job, report->flags);
+	if (report->job.live_processes)
+		summary_line(out, "  ", "Still running", "%llu of its processes",
+			     report->job.live_processes);
+	if (report->energy.count)
+		summary_line(out, "  ", "Energy", "%.1f J (all CPUs and memory of this machine)",
+			     report->energy.total_uj / 1e6);
+}
+
+static void json_figures(const struct numahome_job *job)
+{
+	json_integer("job_id", job->job_id);
+	json_integer("live_processes", job->live_processes);
+	json_nodes("cpu_nodes", job->cpu_nodes);
+	json_bool("nothing_to_gain", summary_nothing_to_gain(job));
+	json_object("estimates");
+	json_share("start_local_share", job->start_local_bytes, job->start_touched_bytes);
+	json_share("end_local_share", job->end_local_bytes, job->end_touched_bytes);
+	json_close();
+	json_integer("peak_overhead_bytes", job->peak_overhead_bytes);
+	json_integer("peak_copy_bytes", job->peak_copy_bytes);
+	json_counters(job->counters);
+}
+
+static void print_json(FILE *out, const struct report *report)
+{
+	__u64 rank;
+
+	json_begin(out);
+	json_string("command", report->command);
+	json_integer("pid", report->pid);
+	json_number("rank", find_rank(&rank) ? (double)rank : NAN);
+	json_integer("exit_status", exit_status(report));
+	json_number("seconds", report->elapsed_ms / 1e3);
+	json_number("energy_joules", report->energy.count ? report->energy.total_uj / 1e6 : NAN);
+	json_bool("managed", report->managed);
+	json_string("mode", report->managed ? format_mode(report->flags) : NULL);
+	json_string("error", report->no_figures);
+	if (!report->no_figures)
+		json_figures(&report->job);
+	json_end();
+}
+
+/* In one write, so that reports that share a file or a stream do not mix. */
+void report_write(const struct report *report)
+{
+	size_t length;
+	char *text;
+	FILE *out = need(open_memstream(&text, &length));
+
+	if (report->json)
+		print_json(out, report);
+	else
+		print_text(out, report);
+	fclose(out);
+	errno = ENOSPC;
+	if (write(report->fd, text, length) != (ssize_t)length)
+		warning("cannot write the report: %m");
+	free(text);
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The report of run --report. */
+#ifndef PRINT_REPORT_H
+#define PRINT_REPORT_H
+
+#include <sys/types.h>
+
+#include "sys/energy.h"
+
+struct report {
+	int fd;
+	bool json;
+	const char *command;
+	pid_t pid;
+	int wait_status;
+	__u32 flags;
+	__u64 elapsed_ms;
+	const char *no_figures;		/* why job is empty, or NULL */
+	bool managed;
+	struct numahome_job job;
+	struct energy energy;
+};
+
+char *report_file_name(const char *name);
+void report_open(struct report *report, const char *name, bool json);
+void report_write(const struct report *report);
+
+#endif

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdarg.h>
+
+#include "print/counters.h"
+#include "print/summary.h"
+#include "print/units.h"
+
+#define TITLE_WIDTH	19
+#define LOCAL_ENOUGH	0.9
+
+void summary_line(FILE *out, const char *prefix, const char *title, const char *format, ...)
+{
+	va_list arguments;
+
+	fprintf(out, "%s%-*s", prefix, TITLE_WIDTH, title);
+	va_start(arguments, format);
+	vfprintf(out, format, arguments);
+	va_end(arguments);
+	fputc('\n', out);
+}
+
+static bool print_causes(FILE *out, const char *prefix, const __u64 *counters,
+			 enum counter_group group)
+{
+	bool any = false;
+
+	for (int i = 0; i < NUMAHOME_NR_COUNTERS; i++) {
+		if (counter_info[i].group != group || !counters[i])
+			continue;
+		summary_line(out, prefix, any ? "" : counter_group_titles[group], "%s: %s",
+			     format_size(counters[i]).text, counter_info[i].meaning);
+		any = true;
+	}
+	return any;
+}
+
+static void print_moves(FILE *out, const char *prefix, const __u64 *counters, __u32 flags)
+{
+	summary_line(out, prefix, "Moved", "%s%s", format_size(counters[NUMAHOME_MOVED_BYTES]).text,
+		     flags & NUMAHOME_OBSERVE ? " (only observing)" : "");
+	if (counters[NUMAHOME_SPREAD_BYTES])
+		summary_line(out, prefix, "", "%s of it had no owner and was spread over its users",
+			     format_size(counters[NUMAHOME_SPREAD_BYTES]).text);
+	if (counters[NUMAHOME_HUGE_SPLITS])
+		summary_line(out, prefix, "Huge pages split", "%llu",
+			     counters[NUMAHOME_HUGE_SPLITS]);
+	if (!print_causes(out, prefix, counters, LEFT_ALONE))
+		summary_line(out, prefix, counter_group_titles[LEFT_ALONE], "nothing");
+}
+
+void summary_print_counters(FILE *out, const char *prefix, const __u64 *counters, __u32 flags)
+{
+	print_moves(out, prefix, counters, flags);
+	summary_line(out, prefix, "Copied", "%s",
+		     format_size(counters[NUMAHOME_COPIED_BYTES]).text);
+	if (!print_causes(out, prefix, counters, DROPPED) && counters[NUMAHOME_COPIED_BYTES])
+		summary_line(out, prefix, counter_group_titles[DROPPED], "none");
+	print_causes(out, prefix, counters, NOT_COPIED);
+	if (counters[NUMAHOME_NEXT_TOUCH_MOVED_BYTES])
+		summary_line(out, prefix, "Next-touch moved", "%s",
+			     format_size(counters[NUMAHOME_NEXT_TOUCH_MOVED_BYTES]).text);
+	print_causes(out, prefix, counters, STAYED);
+	summary_line(out, prefix, "Own CPU time", "%.3f s scanning, %.3f s moving and copying",
+		     counters[NUMAHOME_SCAN_NS] / 1e9, counters[NUMAHOME_MIGRATE_NS] / 1e9);
+}
+
+/* A job on one node can still gain, if its memory lies on another. */
+bool summary_nothing_to_gain(const struct numahome_job *job)
+{
+	__u64 remote = job->start_touched_bytes - job->start_local_bytes;
+
+	/* Libraries lie wherever they were first read, and are most of a small program. */
+	return count_nodes(job->cpu_nodes) == 1 &&
+	       (remote <= 2 * REGION_BYTES ||
+		job->start_local_bytes >= LOCAL_ENOUGH * job->start_touched_bytes);
+}
+
+void summary_print(FILE *out, const char *prefix, const struct numahome_job *job, __u32 flags)
+{
+	if (job->start_touched_bytes || job->end_touched_bytes)
+		summary_line(out, prefix, "Local share", "%s at the start, %s at the end %s",
+			     format_share(job->start_local_bytes, job->start_touched_bytes).text,
+			     format_share(job->end_local_bytes, job->end_touched_bytes).text,
+			     "(sampled estimates)");
+	else
+		summary_line(out, prefix, "Local share", "unknown: no access was sampled");
+	summary_print_counters(out, prefix, job->counters, flags);
+	summary_line(out, prefix, "Own memory", "%s of page tables and history, %s of copies (peak)",
+		     format_size(job->peak_overhead_bytes).text,
+		     format_size(job->peak_copy_bytes).text);
+	if (job->counters[NUMAHOME_PROCESSES_REFUSED])
+		summary_line(out, prefix, "Ran unmanaged",
+			     "%llu of its processes (a privileged exec, an LDT or lack of memory)",
+			     job->counters[NUMAHOME_PROCESSES_REFUSED]);
+	if (summary_nothing_to_gain(job))
+		summary_line(out, prefix, "Nothing to gain", "the job ran on node %s alone",
+			     format_nodes(job->cpu_nodes).text);
+}

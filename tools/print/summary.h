@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What numahome did for a process or a job, in words. Each line starts with @prefix. */
+#ifndef PRINT_SUMMARY_H
+#define PRINT_SUMMARY_H
+
+#include <stdio.h>
+
+#include "util.h"
+
+__printf(4, 5)
+void summary_line(FILE *out, const char *prefix, const char *title, const char *format, ...);
+void summary_print_counters(FILE *out, const char *prefix, const __u64 *counters, __u32 flags);
+bool summary_nothing_to_gain(const struct numahome_job *job);
+void summary_print(FILE *out, const char *prefix, const struct numahome_job *job, __u32 flags);
+
+#endif

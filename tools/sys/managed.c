@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "fail.h"
+#include "print/counters.h"
+#include "sys/managed.h"
+#include "sys/module.h"
+
+/* For an error from device_open() while the module is loaded. */
+const char *device_explain(int error)
+{
+	if (error == -ENOENT)
+		return NUMAHOME_DEVICE " is missing; in a container, pass that device in";
+	if (error == -EACCES || error == -EPERM)
+		return "no permission to open " NUMAHOME_DEVICE "; give it mode 0666, and allow it in the cgroup";
+	return "cannot open " NUMAHOME_DEVICE "; reload the module";
+}
+
+int require_device(const char *feature)
+{
+	const char *obstacle = module_obstacle(feature);
+	int fd;
+
+	if (obstacle)
+		fail("%s", obstacle);
+	fd = device_open();
+	if (fd < 0)
+		fail("%s", device_explain(fd));
+	return fd;
+}
+
+void fail_process(pid_t pid, int error)
+{
+	if (!file_exists(process_path(pid, "")) && (error == -ESRCH || error == -ENOENT))
+		fail("there is no process %d; 'ps -e' lists them", pid);
+
+	switch (error) {
+	case -ESRCH:
+	case -ENOENT:
+		fail("process %d is a kernel thread or has exited; name a running program", pid);
+	case -EACCES:
+	case -EPERM:
+		fail("no permission for process %d: that takes the right to ptrace it; try as root",
+		     pid);
+	case -ENODATA:
+		fail("process %d is not managed; use 'numahome run', or 'numahome attach [--observe] %d'",
+		     pid, pid);
+	default:
+		fail("process %d: %s", pid, strerror(-error));
+	}
+}
+
+/* Raw: the process chose it. */
+struct label process_name(pid_t pid)
+{
+	struct label name;
+
+	file_read(process_path(pid, "comm"), name.text, sizeof(name.text));
+	return name;
+}
+
+static void add_up(struct managed *process)
+{
+	for (int node = 0; node < MAX_NODES; node++) {
+		process->table_bytes += process->status.table_bytes[node];
+		process->copy_bytes += process->status.copy_bytes[node];
+		process->local_bytes += process->matrix[node][node];
+		for (int memory = 0; memory < MAX_NODES; memory++) {
+			if (!process->matrix[node][memory])
+				continue;
+			process->touched_bytes += process->matrix[node][memory];
+			process->accessing_nodes |= node_bit(node);
+			process->accessed_nodes |= node_bit(memory);
+		}
+	}
+}
+
+/* Returns 0 or a negative errno. */
+int managed_read(int fd, pid_t pid, struct managed *process)
+{
+	int error;
+
+	memset(process, 0, sizeof(*process));
+	error = device_status(fd, pid, &process->status, process->matrix);
+	if (error)
+		return error;
+	process->name = process_name(pid);
+	add_up(process);
+	return 0;
+}
+
+void managed_require(int fd, pid_t pid, struct managed *process)
+{
+	int error = managed_read(fd, pid, process);
+
+	if (error)
+		fail_process(pid, error);
+}
+
+static int compare_pids(const void *a, const void *b)
+{
+	return *(const pid_t *)a - *(const pid_t *)b;
+}
+
+/* Those that the caller may see, by PID. The device is closed again, as it pins the module. */
+size_t managed_read_all(struct managed **processes)
+{
+	size_t count = 0;
+	int fd, listed;
+	pid_t *pids;
+
+	*processes = NULL;
+	if (!module_has("replicas"))
+		return 0;
+	fd = require_device("replicas");
+	listed = device_list(fd, &pids);
+	if (listed < 0)
+		fail("cannot list the managed processes: %s", strerror(-listed));
+	qsort(pids, listed, sizeof(*pids), compare_pids);
+	*processes = allocate(listed, sizeof(**processes));
+	for (int i = 0; i < listed; i++)
+		if (!managed_read(fd, pids[i], *processes + count))
+			count++;
+	free(pids);
+	close(fd);
+	return count;
+}
+
+void read_machine_counters(__u64 *counters)
+{
+	for (int i = 0; i < NUMAHOME_NR_COUNTERS; i++)
+		file_read_number(system_path(MODULE_DIRECTORY "/stats/%s", counter_info[i].name),
+				 &counters[i]);
+}

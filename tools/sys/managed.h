@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Managed processes. What goes wrong here ends the tool, with the cause and the remedy. */
+#ifndef SYS_MANAGED_H
+#define SYS_MANAGED_H
+
+#include <stdnoreturn.h>
+
+#include "sys/device.h"
+
+struct managed {
+	struct numahome_status status;
+	struct label name;
+	__u64 matrix[MAX_NODES][MAX_NODES];	/* bytes, by [accessing node][memory node] */
+	__u64 accessing_nodes, accessed_nodes;
+	__u64 touched_bytes, local_bytes, table_bytes, copy_bytes;
+};
+
+const char *device_explain(int error);
+int require_device(const char *feature);
+noreturn void fail_process(pid_t pid, int error);
+struct label process_name(pid_t pid);
+
+int managed_read(int fd, pid_t pid, struct managed *process);
+void managed_require(int fd, pid_t pid, struct managed *process);
+size_t managed_read_all(struct managed **processes);
+void read_machine_counters(__u64 *counters);
+
+#endif

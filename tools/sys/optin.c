@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <linux/capability.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+#include "sys/module.h"
+#include "sys/optin.h"
+#include "sys/topology.h"
+
+/* Returns 0 or a negative errno. A seccomp filter can fake success, but not the flags. */
+int optin_self(__u32 flags, __u64 nodes)
+{
+	if (prctl(PR_SET_NUMAHOME, (unsigned long)flags, (unsigned long)nodes, 0UL, 0UL))
+		return -errno;
+	return prctl(PR_GET_NUMAHOME, 0UL, 0UL, 0UL, 0UL) == (int)flags ? 0 : -ENOSYS;
+}
+
+bool optin_filtered(void)
+{
+	return file_field_number(process_path(0, "status"), "Seccomp:", 10);
+}
+
+/* The root of a user namespace has no say over the machine. */
+static bool is_administrator(void)
+{
+	__u64 capabilities = file_field_number(process_path(0, "status"), "CapEff:", 16);
+	char map[128];
+
+	if (!file_read(process_path(0, "uid_map"), map, sizeof(map)) && !strstr(map, "4294967295"))
+		return false;
+	return capabilities >> CAP_SYS_ADMIN & 1;
+}
+
+bool optin_gate_closed(void)
+{
+	return module_setting_is("unprivileged", 0) && !is_administrator();
+}
+
+static const char *explain_denial(int error)
+{
+	/* The gate does not stop a process from asking; a filter's EPERM usually does. */
+	if (error == -EPERM && optin_gate_closed() &&
+	    prctl(PR_GET_NUMAHOME, 0UL, 0UL, 0UL, 0UL) >= 0)
+		return "only root may opt in on this machine; an administrator can run 'numahome set unprivileged 1'";
+	if (optin_filtered())
+		return "a seccomp filter (a container or sandbox) blocks the opt-in; allow prctl 0x4e484d53 and 0x4e484d47 in its profile";
+	if (error == -EPERM || error == -EACCES || error == -ENOSYS)
+		return "a security module or sandbox denied the opt-in; see the audit log";
+	return strerror(-error);
+}
+
+/* The cause of @error, from optin_self() or an attach, and its remedy. */
+const char *optin_explain(int error)
+{
+	const char *obstacle = module_obstacle("replicas");
+
+	if (file_exists(system_path("/sys/devices/system")) &&
+	    count_nodes(topology_nodes("online")) == 1)
+		return "this machine has only one NUMA node, so there is nothing for numahome to do";
+	if (obstacle)
+		return obstacle;
+
+	switch (error) {
+	case -ESHUTDOWN:
+		return "numahome is switched off; run 'numahome set run 1' as root";
+	case -ERANGE:
+		return "a node in --nodes has no memory or has left the cpuset; see 'numactl --show'";
+	case -EMEDIUMTYPE:
+		return "the process has an LDT (modify_ldt), which per-node page tables cannot hold";
+	case -ENOMEM:
+		return "there is no memory for per-node page tables; free some, or raise the cgroup's limit";
+	default:
+		return explain_denial(error);
+	}
+}

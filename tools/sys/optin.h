@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Opt in, and say why that failed. */
+#ifndef SYS_OPTIN_H
+#define SYS_OPTIN_H
+
+#include "util.h"
+
+int optin_self(__u32 flags, __u64 nodes);
+bool optin_filtered(void);
+bool optin_gate_closed(void);
+const char *optin_explain(int error);
+
+#endif

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The machine's nodes, by their real IDs. */
+#ifndef SYS_TOPOLOGY_H
+#define SYS_TOPOLOGY_H
+
+#include <sched.h>
+
+#include "util.h"
+
+#define MAX_CPUS	8192
+
+struct cpus {
+	cpu_set_t set[MAX_CPUS / CPU_SETSIZE];
+};
+
+struct topology {
+	__u64 nodes, cpu_nodes, memory_nodes;
+	int distance[MAX_NODES][MAX_NODES];
+	struct cpus cpus[MAX_NODES];
+};
+
+static inline bool cpus_have(const struct cpus *cpus, int cpu)
+{
+	return CPU_ISSET_S(cpu, sizeof(*cpus), cpus->set);
+}
+
+static inline int cpus_count(const struct cpus *cpus)
+{
+	return CPU_COUNT_S(sizeof(*cpus), cpus->set);
+}
+
+__u64 topology_nodes(const char *state);
+void topology_read(struct topology *topology);
+struct cpus topology_cpus_on(const struct topology *topology, int node, const struct cpus *among);
+__u64 topology_nodes_of(const struct topology *topology, const struct cpus *cpus);
+__u64 allowed_memory_nodes(pid_t pid);
+
+#endif

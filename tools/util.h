@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Small things that every file uses. */
+#ifndef UTIL_H
+#define UTIL_H
+
+#include <linux/numahome.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#define __printf(string, first)	[[gnu::format(printf, string, first)]]
+#define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
+
+#define KIB		1024ULL
+#define MIB		(KIB * KIB)
+#define BASE_PAGE	(4 * KIB)
+#define REGION_BYTES	(NUMAHOME_REGION_PAGES * BASE_PAGE)
+#define MAX_NODES	NUMAHOME_MAX_NODES
+
+/* A node set is a mask of real node IDs, as in the kernel's interface. */
+#define for_each_node(node, set) \
+	for (int node = next_node(set, 0); node < MAX_NODES; node = next_node(set, node + 1))
+
+static inline __u64 node_bit(int node)
+{
+	return node >= 0 && node < MAX_NODES ? (__u64)1 << node : 0;
+}
+
+static inline int next_node(__u64 set, int from)
+{
+	while (from < MAX_NODES && !(set & node_bit(from)))
+		from++;
+	return from;
+}
+
+static inline int count_nodes(__u64 set)
+{
+	return __builtin_popcountll(set);
+}
+
+static inline __u64 min_u64(__u64 a, __u64 b)
+{
+	return a < b ? a : b;
+}
+
+static inline __u64 max_u64(__u64 a, __u64 b)
+{
+	return a > b ? a : b;
+}
+
+static inline int compare_u64(__u64 a, __u64 b)
+{
+	return (a > b) - (a < b);
+}
+
+/* A short string that is returned by value: printf("%s", format_size(bytes).text). */
+struct label {
+	char text[192];
+};
+
+#endif
