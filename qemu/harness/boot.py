@@ -8,7 +8,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -34,6 +35,17 @@ KERNEL_TROUBLE = re.compile(
 def kernel_trouble(console: str) -> str | None:
     match = KERNEL_TROUBLE.search(console)
     return match[1].strip() if match else None
+
+
+def ran_stale_code(console: str) -> bool:
+    """Whether the first trouble was a breakpoint trap at an address that holds no breakpoint.
+
+    The kernel patches its own code through a temporary int3. QEMU 7.2 can keep a translation
+    that another CPU made at that moment.
+    """
+    trapping_byte = re.search(r"Code:.* ([0-9a-f]{2}) <", console)
+    is_trap = (kernel_trouble(console) or "").startswith("Oops: int3")
+    return is_trap and trapping_byte is not None and trapping_byte[1] != "cc"
 
 
 class Relay:
@@ -125,10 +137,7 @@ class Guest:
         return None
 
 
-def judge(guest: Guest, timeout_s: float) -> int:
-    timed_out = guest.follow(timeout_s)
-    if timed_out:
-        guest.request_backtraces()
+def judge(guest: Guest, timed_out: str | None) -> int:
     failure = timed_out or guest.failure()
     if not failure:
         return int(read_stamp(guest.exchange / "status"))
@@ -137,10 +146,23 @@ def judge(guest: Guest, timeout_s: float) -> int:
     return TIMED_OUT if timed_out else FAILED
 
 
-def run(request: machine.Request, timeout_s: float) -> int:
+@contextmanager
+def booted(request: machine.Request) -> Iterator[Guest]:
     with tempfile.TemporaryDirectory(prefix="numahome-guest-") as exchange:
         guest = Guest(request, Path(exchange))
         try:
-            return judge(guest, timeout_s)
+            yield guest
         finally:
             guest.stop()
+
+
+def run(request: machine.Request, timeout_s: float, retries: int = 2) -> int:
+    with booted(request) as guest:
+        timed_out = guest.follow(timeout_s)
+        if timed_out:
+            guest.request_backtraces()
+        started = (guest.exchange / "started").exists()
+        if started or not retries or not ran_stale_code(guest.log()):
+            return judge(guest, timed_out)
+    say("qemu/run: the emulator ran stale code during the boot (Oops: int3); booting again")
+    return run(request, timeout_s, retries - 1)

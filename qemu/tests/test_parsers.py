@@ -2,7 +2,7 @@
 """TAP, console logs, topologies and config fragments."""
 
 from harness import kconfig, tap, topology
-from harness.boot import kernel_trouble
+from harness.boot import kernel_trouble, ran_stale_code
 from harness.host import HarnessError
 from support import TestCase
 
@@ -80,6 +80,12 @@ class Console(TestCase):
     def test_a_program_crashing_is_not_trouble(self):
         self.assertIsNone(kernel_trouble("[ 1.5] traps: a[9] general protection fault ip:1\n"))
         self.assertIsNone(kernel_trouble("[ 1.5] Memory cgroup out of memory: Killed process\n"))
+
+    def test_only_a_trap_without_a_breakpoint_is_the_emulators(self):
+        trap = "[ 2.8] Oops: int3: 0000 [#1] SMP\n[ 2.8] Code: 81 02 00 00 {} <1f> 44 00\n"
+        self.assertTrue(ran_stale_code(trap.format("0f")))
+        self.assertFalse(ran_stale_code(trap.format("cc")))
+        self.assertFalse(ran_stale_code("[ 2.7] WARNING: CPU: 0\n" + trap.format("0f")))
 
 
 class Topology(TestCase):
