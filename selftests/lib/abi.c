@@ -122,7 +122,7 @@ void wait_passes(pid_t pid, int passes)
 	__u64 goal = counter_of(pid, NUMAHOME_SCAN_PASSES) + passes;
 
 	if (!EVENTUALLY(counter_of(pid, NUMAHOME_SCAN_PASSES) >= goal))
-		die("process %d was not scanned %d times in %d s", pid, passes, PATIENCE_S);
+		die("process %d was not scanned %d times in %d s", pid, passes, patience());
 }
 
 void scan_eagerly(void)
@@ -131,15 +131,49 @@ void scan_eagerly(void)
 	set_tunable("scan_cpu_percent", 100);
 }
 
-bool ran_on_replicas(pid_t pid)
+int watch_job(pid_t pid)
 {
-	struct numahome_status status = status_of(pid);
-	__u64 fallbacks = status.counters[NUMAHOME_FALLBACKS];
-	__u64 misses = status.counters[NUMAHOME_MISSES];
-	__u64 fills = status.counters[NUMAHOME_FILLS];
+	struct numahome_target target = { .pid = pid };
+	int watch = MUST(open(NUMAHOME_DEVICE, O_RDONLY | O_CLOEXEC));
+
+	MUST(ioctl(watch, NUMAHOME_IOC_WATCH_JOB, &target));
+	return watch;
+}
+
+struct numahome_job job_totals(int watch)
+{
+	struct numahome_job job = {};
+
+	MUST(ioctl(watch, NUMAHOME_IOC_JOB, &job));
+	return job;
+}
+
+bool job_is_gone(int watch)
+{
+	struct numahome_job job = job_totals(watch);
+
+	return !job.live_processes && job.counters[NUMAHOME_TABLE_FREED_BYTES] ==
+				      job.counters[NUMAHOME_TABLE_ALLOCATED_BYTES];
+}
+
+static bool misses_were_served(const __u64 *counters)
+{
+	__u64 fallbacks = counters[NUMAHOME_FALLBACKS];
+	__u64 misses = counters[NUMAHOME_MISSES];
+	__u64 fills = counters[NUMAHOME_FILLS];
 
 	if (fills && fallbacks * 100 < misses)
 		return true;
 	note("%llu fills, %llu misses, %llu fallbacks", fills, misses, fallbacks);
 	return false;
+}
+
+bool ran_on_replicas(pid_t pid)
+{
+	return misses_were_served(status_of(pid).counters);
+}
+
+bool job_ran_on_replicas(int watch)
+{
+	return misses_were_served(job_totals(watch).counters);
 }

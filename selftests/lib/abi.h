@@ -43,7 +43,14 @@ void wait_passes(pid_t pid, int passes);
 /* Scans as often as allowed, for the rest of the case. */
 void scan_eagerly(void);
 
+/* Returns a descriptor that keeps the totals of the process's job, and the module loaded. */
+int watch_job(pid_t pid);
+struct numahome_job job_totals(int watch);
+/* No process of the job lives, and all its replicas are freed. */
+bool job_is_gone(int watch);
+
 /* Fills happened, and under 1% of the misses fell back to the primary table. Logs why not. */
 bool ran_on_replicas(pid_t pid);
+bool job_ran_on_replicas(int watch);
 
 #endif

@@ -7,8 +7,11 @@
 
 #include "abi.h"
 #include "cgroup.h"
+#include "disk.h"
 #include "memory.h"
+#include "module.h"
 #include "parts.h"
+#include "perf.h"
 #include "process.h"
 #include "team.h"
 #include "topology.h"
@@ -32,6 +35,8 @@ static inline void skip_because(struct __test_metadata *_metadata, const char *r
 #define NEED_NODES(count)	NEED(nr_nodes >= (count), \
 				     "needs " #count " nodes with CPUs and memory")
 #define NEED_HUGE_PAGES()	NEED(have_huge_pages(), "needs transparent huge pages")
+#define NEED_DISK()		NEED(scratch_disk(), \
+				     "needs a disk to overwrite in NUMAHOME_SCRATCH_DISK")
 #define NEED_FEATURE(name)	skip_because(_metadata, why_no_feature(name))
 /* Root, two nodes and the feature. Also turns automatic balancing off for the case. */
 #define NEED_NUMA(feature)	need_numa(_metadata, feature)

@@ -1,4 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <pthread.h>
+#include <setjmp.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -43,7 +46,7 @@ char *map_filled(size_t bytes, enum pages pages, int node)
 	fill(start, bytes, 0);
 	/* A fault takes small pages when compaction is deferred; this tries harder. */
 	if (pages == HUGE_PAGES && huge_bytes(start, bytes) < bytes)
-		MUST(madvise(start, bytes, MADV_COLLAPSE));
+		collapse_huge_pages(start, bytes);
 	return start;
 }
 
@@ -164,6 +167,71 @@ size_t smaps_bytes(const void *start, size_t bytes, const char *key)
 size_t huge_bytes(const void *start, size_t bytes)
 {
 	return smaps_bytes(start, bytes, "AnonHugePages");
+}
+
+/* Advice about a part of a huge page splits it, unless it is busy. */
+static bool try_split(void *start, size_t bytes)
+{
+	for (size_t offset = 0; offset < bytes; offset += HUGE_PAGE)
+		MUST(madvise(start + offset, PAGE, MADV_COLD));
+	return huge_bytes(start, bytes) == 0;
+}
+
+void split_huge_pages(void *start, size_t bytes)
+{
+	if (!EVENTUALLY(try_split(start, bytes)))
+		die("cannot split the huge pages at %p", start);
+}
+
+void collapse_huge_pages(void *start, size_t bytes)
+{
+	if (!EVENTUALLY(madvise(start, bytes, MADV_COLLAPSE) == 0))
+		die("cannot make huge pages at %p: %m", start);
+}
+
+static __thread sigjmp_buf *recovery;
+
+static void recover(int number)
+{
+	if (recovery)
+		siglongjmp(*recovery, 1);
+	signal(number, SIG_DFL);
+}
+
+static void catch_faults(void)
+{
+	struct sigaction action = { .sa_handler = recover, .sa_flags = SA_NODEFER };
+
+	MUST(sigaction(SIGSEGV, &action, NULL));
+	MUST(sigaction(SIGBUS, &action, NULL));
+}
+
+static bool move_faults(volatile uint64_t *to, const volatile uint64_t *from)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	sigjmp_buf here;
+
+	pthread_once(&once, catch_faults);
+	if (sigsetjmp(here, 0)) {
+		recovery = NULL;
+		return true;
+	}
+	recovery = &here;
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	*to = *from;
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	recovery = NULL;
+	return false;
+}
+
+bool load_faults(const uint64_t *word, uint64_t *value)
+{
+	return move_faults(value, word);
+}
+
+bool store_faults(uint64_t *word, uint64_t value)
+{
+	return move_faults(word, &value);
 }
 
 long vm_event(const char *name)

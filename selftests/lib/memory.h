@@ -56,6 +56,14 @@ size_t huge_bytes(const void *start, size_t bytes);
 /* The same for any field of /proc/self/smaps, such as "Swap". */
 size_t smaps_bytes(const void *start, size_t bytes, const char *key);
 
+/* Splits the pages themselves, not only their mapping. */
+void split_huge_pages(void *start, size_t bytes);
+void collapse_huge_pages(void *start, size_t bytes);
+
+/* Whether the access raises SIGSEGV or SIGBUS instead. Both take over those signals. */
+bool load_faults(const uint64_t *word, uint64_t *value);
+bool store_faults(uint64_t *word, uint64_t value);
+
 /* A field of /proc/vmstat. */
 long vm_event(const char *name);
 

@@ -86,7 +86,7 @@ bool comes_home(const struct parts *parts)
 	double start = now();
 	int percent;
 
-	while ((percent = percent_home(parts)) < HOME_PERCENT && now() < start + PATIENCE_S)
+	while ((percent = percent_home(parts)) < HOME_PERCENT && now() < start + patience())
 		nap_ms(CENSUS_REST_MS);
 	note("%d%% home after %.1f s", percent, now() - start);
 	return percent >= HOME_PERCENT;

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <grp.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -46,6 +49,38 @@ void kill_child(pid_t pid)
 	status = wait_child(pid);
 	if (status != 128 + SIGKILL)
 		die("child %d had ended already, with status %d", pid, status);
+}
+
+const char *output_of(const char *command)
+{
+	static char output[16 * KIB];
+	FILE *stream = popen(command, "r");
+	size_t length;
+	int status;
+
+	if (!stream)
+		die("cannot start a shell: %m");
+	length = fread(output, 1, sizeof(output) - 1, stream);
+	if (length && output[length - 1] == '\n')
+		length--;
+	output[length] = '\0';
+	status = pclose(stream);
+	if (status)
+		die("wait status %#x from: %s\n%s", status, command, output);
+	return output;
+}
+
+bool have_program(const char *name)
+{
+	return system(text("command -v %s >/dev/null", name)) == 0;
+}
+
+const char *beside_test(const char *name)
+{
+	char self[PATH_MAX] = {};
+
+	MUST(readlink("/proc/self/exe", self, sizeof(self) - 1));
+	return text("%s/%s", dirname(self), name);
 }
 
 void *map_shared(size_t bytes)

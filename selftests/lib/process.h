@@ -4,6 +4,7 @@
 #define SELFTESTS_PROCESS_H
 
 #include <signal.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 
@@ -16,6 +17,12 @@ pid_t fork_sleeper(void);
 /* The exit status, or 128 plus the signal. */
 int wait_child(pid_t pid);
 void kill_child(pid_t pid);
+
+/* Runs a shell command. Returns its output without the last newline, valid until the next call. */
+const char *output_of(const char *command);
+bool have_program(const char *name);
+/* The path of a file that is installed beside the test program. */
+const char *beside_test(const char *name);
 
 /* Zeroed memory that stays shared over fork. */
 void *map_shared(size_t bytes);

@@ -59,6 +59,13 @@ const char *text(const char *fmt, ...)
 	return buffer;
 }
 
+int patience(void)
+{
+	const char *seconds = getenv("NUMAHOME_PATIENCE_S");
+
+	return seconds ? atoi(seconds) : PATIENCE_S;
+}
+
 double now(void)
 {
 	struct timespec time;

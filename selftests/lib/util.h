@@ -20,6 +20,8 @@
 
 /* How long anything may take that must happen. Sized for KASAN on a busy emulator. */
 #define PATIENCE_S	120
+/* That, unless NUMAHOME_PATIENCE_S in the environment makes failures quicker. */
+int patience(void);
 
 /* Some versions of kselftest.h have these. */
 #ifndef __printf
@@ -58,7 +60,7 @@ void nap_ms(unsigned int ms);
 	} while (!__held && nap_before(__deadline));		\
 	__held;							\
 })
-#define EVENTUALLY(condition) WAIT_FOR(condition, PATIENCE_S)
+#define EVENTUALLY(condition) WAIT_FOR(condition, patience())
 bool nap_before(double deadline);
 
 bool exists(const char *path);
