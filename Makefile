@@ -39,7 +39,6 @@ tools-check:
 
 install: all ## Install the module, the tool and the header; honours DESTDIR and PREFIX
 	install -D -m 644 -t $(DESTDIR)/lib/modules/$(KERNEL_RELEASE)/updates $(MODULE_BUILD)/numahome.ko
-	install -D -m 644 -t $(DESTDIR)$(PREFIX)/include/linux module/uapi/linux/numahome.h
 	$(MAKE) -C tools O=$(BUILD)/tools DESTDIR=$(abspath $(DESTDIR)) PREFIX=$(PREFIX) install
 	$(if $(DESTDIR),,depmod $(KERNEL_RELEASE))
 
