@@ -11,7 +11,7 @@ MAKEFLAGS += --no-print-directory
 KERNEL_RELEASE = $(shell cut -d'"' -f2 $(KDIR)/include/generated/utsrelease.h)
 MODULE_SOURCES = $(shell cd module && find * -name Kbuild -o -name '*.[ch]' ! -name '*.mod.c')
 
-.PHONY: all module tools tools-check install demo test soak lint check-builds clean help
+.PHONY: all module tools tools-check install demo test soak bench lint check-builds clean help
 
 all: module tools ## Build the module and the tool against KDIR, into build/
 
@@ -53,6 +53,15 @@ test: ## Run the tests in QEMU guests; ONLY='NAME...' picks lines of qemu/suites
 soak: ## Run the long tests of qemu/suites/soak; takes ONLY too
 	@qemu/setup run test soak
 	@qemu/suite soak $(foreach pattern,$(ONLY),'$(pattern)')
+
+bench: ## Compare numahome with its peers; takes ONLY='CASE...', ARGS='OPTION...' and NATIVE=1
+ifeq ($(NATIVE),1)
+	@$(MAKE) -s -C qemu/bench O=$(BUILD)/bench
+	@$(if $(filter 0,$(shell id -u)),,sudo) qemu/bench/run --native $(ARGS) $(ONLY)
+else
+	@qemu/setup run bench
+	@qemu/bench/run $(ARGS) $(ONLY)
+endif
 
 lint: ## Run every static checker; ONLY='NAME...' picks some
 	@qemu/setup run lint

@@ -6,17 +6,27 @@ $(error Name the output directory: make O=DIR)
 endif
 
 CFLAGS ?= -O2 -g
-FLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Werror
-HEADERS := $(wildcard *.h)
+FLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Werror -I../../module/uapi
+HEADERS := $(wildcard *.h ../meter/*.h) ../../module/uapi/linux/numahome.h
 
-all: $(O)/bin/pattern
+OPENMP := $(addprefix $(O)/bin/,triad solver matvec montecarlo)
+COMPILED := $(O)/bin/pattern $(O)/bin/measure $(OPENMP)
+SCRIPTS := $(O)/bin/perf-numa $(O)/bin/numpy-matvec
 
-$(O)/bin/pattern: job.c census.c history.c counters.c
+all: $(COMPILED) $(SCRIPTS)
+
+$(O)/bin/pattern: job.c census.c history.c
 $(O)/bin/pattern: LIBS := -pthread -lnuma
+$(O)/bin/measure: ../meter/client.c
+$(OPENMP): program.c
+$(OPENMP): LIBS := -fopenmp
 
-$(O)/bin/%: %.c util.c $(HEADERS) Makefile
+$(COMPILED): $(O)/bin/%: %.c util.c counters.c $(HEADERS) Makefile
 	@mkdir -p $(@D)
 	$(CC) $(FLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.c,$^) $(LIBS) -lm
+
+$(SCRIPTS): $(O)/bin/%: %
+	install -D $< $@
 
 .PHONY: all
 .DELETE_ON_ERROR:

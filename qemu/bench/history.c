@@ -48,6 +48,7 @@ const struct sample *history_sample(struct history *history)
 		.home = census_home_share(&history->sampled),
 		.moves = census_moves(&history->sampled),
 		.migrated = events.migrated - history->first_events.migrated,
+		.generation = history->job->generation,
 	};
 	return latest(history);
 }
@@ -155,6 +156,7 @@ static void print_json_series(const struct history *history)
 		printf("%s{", s == history->samples ? "" : ", ");
 		json_number("home", s->home);
 		json_number("migrated_bytes", s->migrated * SMALL_PAGE);
+		json_number("generation", s->generation);
 		printf("\"seconds\": %.3f}", s->seconds);
 	}
 	printf("]");

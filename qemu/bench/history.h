@@ -14,6 +14,7 @@ struct sample {
 	double home;
 	double moves;
 	__u64 migrated;
+	__u64 generation;
 };
 
 struct history {

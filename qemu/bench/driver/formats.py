@@ -1,0 +1,54 @@
+# SPDX-License-Identifier: GPL-2.0
+"""How each figure is named and written."""
+
+import math
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Format:
+    title: str
+    spec: str
+    unit: str = ""
+    scale: float = 1
+
+    def number(self, value: float) -> str:
+        return "never" if math.isinf(value) else format(value * self.scale, self.spec)
+
+    def text(self, value: float) -> str:
+        if math.isnan(value):
+            return "-"
+        return self.number(value) + ("" if math.isinf(value) else self.unit)
+
+
+def percent(title: str, digits: int = 1) -> Format:
+    return Format(title, f".{digits}f", "%", 100)
+
+
+FORMATS = {
+    "home": percent("home"),
+    "local": percent("local"),
+    "seconds_to_home": Format("to 95%", ".1f", " s"),
+    "seconds_to_home_again": Format("after shift", ".1f", " s"),
+    "moves": Format("moves", ".3f"),
+    "moves_second_half": Format("second half", ".3f"),
+    "moves_last_10_seconds": Format("last 10 s", ".3f"),
+    "fullest_node": percent("fullest node", 0),
+    "traps": Format("traps", ",.0f"),
+    "splits": Format("splits", ".0f"),
+    "huge_at_end": percent("huge", 0),
+    "kernel_share": percent("kernel/user", 2),
+    "kernel_rate": Format("kernel instructions", ".1f", " M/s", 1e-6),
+    "local_before_rewrites": percent("before rewrites"),
+    "copies_mib": Format("copies", ".0f", " MiB"),
+    "overhead": percent("overhead", 2),
+    "pass_ms": Format("pass", ".2f", " ms"),
+    "pass_instructions": Format("instructions a pass", ".2f", " M", 1e-6),
+    "scan_cpu": percent("scan CPU", 2),
+    "bandwidth": Format("peak moves", ".1f", " MiB/s"),
+    "wrong_checksums": Format("wrong checksums", ".0f"),
+    "seconds": Format("wall", ".1f", " s"),
+    "work_rate": Format("work/s", ".4g"),
+    "watts": Format("power", ".0f", " W"),
+    "joules_per_work": Format("J/work", ".4g"),
+}

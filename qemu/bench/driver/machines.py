@@ -1,0 +1,150 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Where trials run: a guest of qemu/run, or this host."""
+
+import json
+import os
+import platform
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from . import BenchError, figures
+from .cases import LAUNCHERS, PEERS
+from .plan import BALANCING_SYSCTL, TUNABLES, Trial, order_for_runner, run_seconds, time_limit
+from .results import Run
+
+ROOT = Path(__file__).resolve().parents[3]
+BUILD = ROOT / "build"
+RUNNER = Path(__file__).resolve().with_name("runner.py")
+NODES = Path("/sys/devices/system/node")
+POWERCAP = Path("/sys/class/powercap")
+USUAL_SET_UP_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Machine:
+    description: str
+    # Followed by the runner's path and that of its orders.
+    launcher: list[str]
+    cpus: int
+    # The RAPL counters to sample, and the value at which each wraps.
+    energy: dict[str, int] = field(default_factory=dict)
+    environment: dict[str, str] = field(default_factory=dict)
+
+
+def guest(topology: str, trials: list[Trial]) -> Machine:
+    # The runner keeps a time limit for each trial; this one is for a guest that hangs.
+    timeout = sum(run_seconds(t) + USUAL_SET_UP_SECONDS for t in trials) + time_limit(trials[-1])
+    options = ["--topology", topology, "--timeout", str(timeout)]
+    if any(trial.case.meter for trial in trials):
+        options.append("--meter")
+    lines = (ROOT / "qemu/topologies" / topology).read_text().splitlines()
+    # Every topology that a case names has one CPU on each node.
+    cpus = sum(line[:1].isdigit() for line in lines)
+    description = f"QEMU on {len(os.sched_getaffinity(0))} host CPUs"
+    return Machine(description, [str(ROOT / "qemu/run"), *options, "--", "python3", "-I"], cpus)
+
+
+def energy_counters(powercap: Path) -> dict[str, int]:
+    """Packages and their memory. The other zones are parts or sums of these."""
+    counters = {}
+    for zone in sorted(powercap.glob("intel-rapl:*")):
+        try:
+            if (zone / "name").read_text().startswith(("package", "dram")):
+                (zone / "energy_uj").read_text()
+                counters[str(zone / "energy_uj")] = int((zone / "max_energy_range_uj").read_text())
+        except (OSError, ValueError):
+            # A sum with a zone missing would mislead.
+            return {}
+    return counters
+
+
+def check_host(trials: list[Trial], nodes: int, path: str) -> None:
+    if nodes < 2:
+        raise BenchError("a native run needs a host with at least two NUMA nodes")
+    if not os.access(BALANCING_SYSCTL, os.W_OK):
+        raise BenchError(f"a native run must write {BALANCING_SYSCTL}; run it as root")
+    for trial in trials:
+        if trial.contender not in PEERS and not os.path.isdir(TUNABLES):
+            raise BenchError("the numahome module is not loaded; load it, or choose --contenders")
+        for program in ("measure", *LAUNCHERS[trial.contender][:1]):
+            if not shutil.which(program, path=path):
+                raise BenchError(f"{program} is not on PATH; see Documentation/benchmarks.md")
+
+
+def this_host(trials: list[Trial]) -> Machine:
+    nodes, cpus = len(list(NODES.glob("node[0-9]*"))), len(os.sched_getaffinity(0))
+    path = f"{BUILD}/bench/bin:{os.environ.get('PATH', os.defpath)}:{BUILD}/tools"
+    check_host(trials, nodes, path)
+    description = f"{platform.node()}, {nodes} nodes, {cpus} CPUs, Linux {platform.release()}"
+    energy = energy_counters(POWERCAP)
+    return Machine(description, [sys.executable, "-I"], cpus, energy, {"PATH": path})
+
+
+def checkout_version() -> str:
+    command = ["git", "-C", str(ROOT), "describe", "--always", "--dirty"]
+    try:
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+    except (OSError, subprocess.CalledProcessError):
+        return "unknown"
+
+
+def finished_run(blank: Run, reply: dict[str, Any], energy_ranges: list[int]) -> Run:
+    if "error" in reply:
+        return replace(blank, error=reply["error"])
+    try:
+        reduced = figures.reduce(reply["output"], blank.pages, blank.mib, energy_ranges)
+    except ValueError as error:
+        return replace(blank, error=str(error))
+    return replace(blank, module=reply["module"], **vars(reduced))
+
+
+def replies(machine: Machine, trials: list[Trial]) -> Iterator[dict[str, Any]]:
+    orders = [order_for_runner(trial, machine.cpus, list(machine.energy)) for trial in trials]
+    BUILD.mkdir(exist_ok=True)
+    with tempfile.NamedTemporaryFile("w", dir=BUILD, prefix="bench-orders-") as file:
+        json.dump(orders, file)
+        file.flush()
+        command = [*machine.launcher, str(RUNNER), file.name]
+        environment = os.environ | machine.environment
+        with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment) as child:
+            try:
+                yield from (json.loads(line) for line in child.stdout or () if line.endswith(b"\n"))
+                child.wait()
+            finally:
+                # Asked, not killed: the runner has settings to restore.
+                child.terminate()
+                child.wait()
+    if child.returncode:
+        raise BenchError(f"the session ended with status {child.returncode}")
+
+
+def run_session(machine: Machine, trials: list[Trial]) -> Iterator[Run]:
+    """Yield each trial's run as it ends. If the machine dies, the trial in hand has failed."""
+    boot, version = datetime.now(UTC).isoformat(timespec="seconds"), checkout_version()
+    origin = (machine.description, trials[0].native, version, boot)
+    blanks = [Run(t.case.name, t.pages, t.contender, t.seconds, t.mib, t.tunables, *origin)
+              for t in trials]  # fmt: skip
+    done = 0
+    try:
+        for reply in replies(machine, trials):
+            yield finished_run(blanks[done], reply, list(machine.energy.values()))
+            done += 1
+    except BenchError as error:
+        yield replace(blanks[min(done, len(blanks) - 1)], error=str(error))
+
+
+def sessions(trials: list[Trial]) -> list[tuple[Machine, list[Trial]]]:
+    """One boot for each topology, or one session on this host."""
+    if trials[0].native:
+        return [(this_host(trials), trials)]
+    by_topology: dict[str, list[Trial]] = {}
+    for trial in trials:
+        by_topology.setdefault(trial.case.topology, []).append(trial)
+    return [(guest(topology, share), share) for topology, share in by_topology.items()]

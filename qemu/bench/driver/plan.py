@@ -1,0 +1,119 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Turns the user's choices into an ordered list of trials, and a trial into a command."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from . import BenchError
+from .cases import BALANCING, CASES, GROUPS, LAUNCHERS, PAGE_SIZES, PEERS, STATIC, Case
+
+BALANCING_SYSCTL = "/proc/sys/kernel/numa_balancing"
+TUNABLES = "/sys/kernel/numahome"
+# A real host's caches would hold the guest's sizes whole.
+NATIVE_SIZE_FACTOR = 16
+NATIVE_SECONDS = 30
+# For initialisation and the final checks, on a busy host.
+GRACE_SECONDS = 150
+GRACE_MIB_PER_SECOND = 10
+
+
+@dataclass(frozen=True)
+class Choices:
+    names: tuple[str, ...] = ()
+    page_sizes: tuple[str, ...] = PAGE_SIZES
+    contenders: tuple[str, ...] = tuple(LAUNCHERS)
+    repeats: int = 1
+    seconds: int | None = None
+    mib: int | None = None
+    tunables: dict[str, int] = field(default_factory=dict)
+    native: bool = False
+
+
+@dataclass(frozen=True)
+class Trial:
+    case: Case
+    pages: str
+    contender: str
+    seconds: int
+    mib: int
+    tunables: dict[str, int]
+    native: bool
+
+
+def select_cases(choices: Choices) -> list[Case]:
+    for name in choices.names:
+        if name not in CASES and name not in GROUPS:
+            raise BenchError(f"no case or group is called {name!r}; see --list")
+    wanted = set(choices.names or GROUPS)
+    cases = [case for case in CASES.values() if wanted & {case.name, case.group}]
+    if not choices.native:
+        return cases
+    for case in cases:
+        if case.name in wanted and not case.runs_natively:
+            raise BenchError(f"{case.name} runs only in the guest")
+    return [case for case in cases if case.runs_natively]
+
+
+def make_trial(case: Case, pages: str, contender: str, choices: Choices) -> Trial:
+    seconds = choices.seconds or (NATIVE_SECONDS if choices.native else case.seconds)
+    mib = choices.mib or case.mib * (NATIVE_SIZE_FACTOR if choices.native else 1)
+    tunables = {} if contender in PEERS else choices.tunables | case.tunables
+    return Trial(case, pages, contender, seconds, mib, tunables, choices.native)
+
+
+def make_plan(choices: Choices) -> list[Trial]:
+    """Contenders follow one another on each case, and each repeat starts with the next one."""
+    trials = []
+    for repeat in range(choices.repeats):
+        for case in select_cases(choices):
+            turn = repeat % len(case.contenders)
+            trials += [
+                make_trial(case, pages, contender, choices)
+                for pages in case.page_sizes
+                for contender in case.contenders[turn:] + case.contenders[:turn]
+                if pages in choices.page_sizes and contender in choices.contenders
+            ]
+    if not trials:
+        raise BenchError("these cases have none of the chosen page sizes and contenders")
+    return trials
+
+
+def run_seconds(trial: Trial) -> int:
+    if trial.contender in STATIC and not trial.native:
+        return min(trial.case.static_seconds, trial.seconds)
+    return trial.seconds
+
+
+def time_limit(trial: Trial) -> int:
+    return run_seconds(trial) + GRACE_SECONDS + trial.mib // GRACE_MIB_PER_SECOND
+
+
+def command_line(trial: Trial, cpus: int, watched: list[str]) -> list[str]:
+    words = ["measure", "--marked", *(f"--watch={path}" for path in watched)]
+    if trial.case.meter and not trial.native:
+        words.append(f"--meter={trial.case.meter}")
+    if trial.pages == "4k":
+        words.append("--no-thp")
+    words += ["--", *LAUNCHERS[trial.contender], *trial.case.command.split()]
+    words += ["--pages", trial.pages, "--mib", str(trial.mib), "--seconds", str(run_seconds(trial))]
+    if trial.case.threads_per_cpu > 1:
+        words += ["--threads", str(trial.case.threads_per_cpu * cpus)]
+    return words
+
+
+def order_for_runner(trial: Trial, cpus: int, watched: list[str]) -> dict[str, Any]:
+    settings = {f"{TUNABLES}/{name}": value for name, value in trial.tunables.items()}
+    settings[BALANCING_SYSCTL] = int(trial.contender == BALANCING)
+    environment = {"OMP_PROC_BIND": "true", "OMP_NUM_THREADS": str(cpus)}
+    if not trial.native:
+        # A spinning thread would take the host's time from the one that it waits for.
+        environment["OMP_WAIT_POLICY"] = "passive"
+    spare_mib = trial.case.spare_mib
+    return {
+        "command": command_line(trial, cpus, watched),
+        "environment": environment,
+        "settings": settings,
+        "memory_max": None if spare_mib is None else (trial.mib + spare_mib) << 20,
+        "compact": trial.pages == "huge" and not trial.native,
+        "timeout": time_limit(trial),
+    }

@@ -1,0 +1,135 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The report, as plain text or as Markdown."""
+
+from collections import Counter
+
+from .cases import CASES, LAUNCHERS
+from .formats import FORMATS
+from .results import Results, Run
+from .targets import MET, MISSED, UNMEASURED, Verdict, cases_left_out
+
+COLUMNS = {
+    "patterns": "home seconds_to_home seconds_to_home_again moves moves_second_half fullest_node "
+    "traps kernel_share splits",
+    "scheduling": "local home seconds_to_home moves moves_last_10_seconds traps",
+    "programs": "local traps huge_at_end copies_mib",
+    "copies": "local local_before_rewrites copies_mib traps huge_at_end",
+    "scale": "home seconds_to_home moves traps overhead pass_ms scan_cpu bandwidth",
+}
+NATIVE_COLUMNS = ["seconds", "work_rate", "watts", "joules_per_work"]
+# More than this many moves a page that the sampling did not see, and the reader is told.
+UNSEEN_MOVES = 0.05
+
+Rows = list[list[str]]
+
+
+def printable(text: str) -> str:
+    return "".join(c if c.isprintable() else " " for c in text)
+
+
+def summarise(results: Results, key: tuple[str, str, str], figure: str) -> str:
+    """The median and, if the repeats differ, their range."""
+    form, values = FORMATS[figure], results.values(*key, figure)
+    text = form.text(results.median(*key, figure))
+    if len({form.number(value) for value in values}) > 1:
+        text += f" ({form.number(min(values))}-{form.number(max(values))})"
+    return text
+
+
+def group_rows(results: Results, group: str) -> Rows:
+    keys = [
+        (case, pages, contender)
+        for case, pages in results.workloads()
+        for contender in LAUNCHERS
+        if CASES[case].group == group and results.good(case, pages, contender)
+    ]
+    wanted = COLUMNS[group].split() + (NATIVE_COLUMNS if results.runs[0].native else [])
+    figures = [figure for figure in wanted if any(results.values(*key, figure) for key in keys)]
+    rows = [[*key, *(summarise(results, key, figure) for figure in figures)] for key in keys]
+    return [["case", "pages", "contender", *(FORMATS[name].title for name in figures)], *rows]
+
+
+def verdict_rows(verdicts: list[Verdict]) -> Rows:
+    rows = [["case", "pages", "target", "measured", "needed", "verdict"]]
+    for v in verdicts:
+        form = FORMATS[v.target.figure]
+        needed = f"{v.target.relation} {form.text(v.limit)}"
+        rows.append([v.case, v.pages, v.target.text, form.text(v.value), needed, v.outcome])
+    return rows
+
+
+def layout(rows: Rows, markdown: bool) -> str:
+    """Three columns of names on the left, then figures on the right."""
+    if markdown:
+        rule = ["---" if column < 3 else "--:" for column in range(len(rows[0]))]
+        return "\n".join(f"| {' | '.join(row)} |" for row in [rows[0], rule, *rows[1:]])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join(
+            cell.ljust(widths[column]) if column < 3 else cell.rjust(widths[column])
+            for column, cell in enumerate(row)
+        ).rstrip()
+        for row in rows
+    )
+
+
+def label(run: Run) -> str:
+    return f"{run.case} {run.pages} {run.contender}"
+
+
+def provenance(results: Results) -> list[str]:
+    counts = Counter(label(run) for run in results.runs).values()
+    repeats = "-".join(map(str, sorted({min(counts), max(counts)})))
+    lines = [
+        f"Machine: {'; '.join(sorted({run.machine for run in results.runs}))}",
+        f"Version: {', '.join(sorted({run.version for run in results.runs}))}",
+        f"Repeats: {repeats}; each figure is the median, with the range in brackets",
+    ]
+    changed = {
+        f"{name}={value}"
+        for run in results.runs
+        for name, value in run.tunables.items()
+        if name not in CASES[run.case].tunables
+    }
+    return [*lines, f"Tunables: {' '.join(sorted(changed))}"] if changed else lines
+
+
+def remarks(results: Results) -> list[str]:
+    lines = [f"FAILED: {label(run)}: {run.error}" for run in results.failures()]
+    for run in results.runs:
+        unseen = run.figures.get("moves_by_vmstat", 0) - run.figures.get("moves", 0)
+        if unseen > UNSEEN_MOVES:
+            lines.append(f"{label(run)}: /proc/vmstat counts {unseen:.2f} more moves a page")
+    boots: dict[tuple[str, str], dict[str, set[str]]] = {}
+    for run in results.runs:
+        boots.setdefault((run.case, run.pages), {}).setdefault(run.contender, set()).add(run.boot)
+    apart = {case for (case, _), sets in boots.items() if not set.intersection(*sets.values())}
+    if apart:
+        lines.append(f"Contenders ran in different boots: {', '.join(sorted(apart))}")
+    if left_out := cases_left_out(results):
+        lines.append(f"Not run: {', '.join(left_out)}")
+    return lines
+
+
+def render(results: Results, verdicts: list[Verdict], markdown: bool) -> str:
+    def items(lines: list[str]) -> str:
+        return "\n".join(("- " if markdown else "") + printable(line) for line in lines)
+
+    tables = {group.capitalize(): group_rows(results, group) for group in COLUMNS}
+    tables["Targets"] = verdict_rows(verdicts)
+    parts = [items(provenance(results))]
+    for title, rows in tables.items():
+        if len(rows) > 1:
+            parts += [f"### {title}" if markdown else title, layout(rows, markdown)]
+    outcomes = Counter(verdict.outcome for verdict in verdicts)
+    total = (
+        f"{outcomes[MET]} targets met, {outcomes[MISSED]} missed, "
+        f"{outcomes[UNMEASURED]} not measured; {len(results.failures())} runs failed"
+    )
+    return "\n\n".join(filter(None, [*parts, items(remarks(results)), total]))
+
+
+def progress(run: Run) -> str:
+    names = [name for name in COLUMNS[CASES[run.case].group].split() if name in run.figures]
+    figures = (f"{FORMATS[name].title} {FORMATS[name].text(run.figures[name])}" for name in names)
+    return printable(f"{label(run)}: {f'FAILED: {run.error}' if run.error else ', '.join(figures)}")

@@ -1,0 +1,199 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What numahome must reach, and whether a set of results shows that it does."""
+
+import math
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from .cases import (
+    BALANCING,
+    BANDWIDTH_CAP_MIB,
+    CASES,
+    COPY,
+    CPU_CAP_PERCENT,
+    FIRST_TOUCH,
+    NUMAHOME,
+    PAGE_SIZES,
+    PEERS,
+)
+from .results import Results
+
+RELATIONS = {">=": operator.ge, "<=": operator.le, "<": operator.lt}
+MET, MISSED, UNMEASURED = "met", "MISSED", "not measured"
+# A cap is kept on average: a measuring window may begin or end inside a burst.
+CAP_TOLERANCE = 1.1
+
+
+@dataclass(frozen=True)
+class Workload:
+    """The medians of one case at one page size. What was not measured is NaN."""
+
+    results: Results
+    case: str
+    pages: str
+
+    def of(self, contender: str, figure: str) -> float:
+        if figure in DERIVED:
+            return DERIVED[figure](self, contender)
+        return self.results.median(self.case, self.pages, contender, figure)
+
+    def least_moves(self) -> float:
+        """All pages start on one node, and that node's share may stay."""
+        return 1 - 1 / self.of(NUMAHOME, "nodes")
+
+    def best_peer(self) -> float:
+        shares = [self.of(peer, "local") for peer in PEERS]
+        return math.nan if any(map(math.isnan, shares)) else max(shares)
+
+    def balancing_time(self, figure: str) -> float:
+        """If it never got there, we know only that it takes longer than we watched."""
+        return min(self.of(BALANCING, figure), self.of(BALANCING, f"{figure}_watched"))
+
+
+def pass_instructions(workload: Workload, contender: str) -> float:
+    rates = [workload.of(name, "kernel_rate_second_half") for name in (contender, FIRST_TOUCH)]
+    return (rates[0] - rates[1]) / (workload.of(contender, "pass_rate") or math.nan)
+
+
+def wrong_checksums(workload: Workload, contender: str) -> float:
+    ours, expected = (
+        [run.checksum for run in workload.results.good(workload.case, workload.pages, name)]
+        for name in (contender, FIRST_TOUCH)
+    )
+    if not (any(ours) and any(expected)):
+        return math.nan
+    return sum({checksum} != set(expected) for checksum in ours)
+
+
+DERIVED = {"pass_instructions": pass_instructions, "wrong_checksums": wrong_checksums}
+
+
+@dataclass(frozen=True)
+class Target:
+    cases: str
+    text: str
+    figure: str
+    relation: str
+    limit: float | Callable[[Workload], float]
+    contender: str = NUMAHOME
+    page_sizes: tuple[str, ...] = PAGE_SIZES
+
+    def only(self, pages: str) -> "Target":
+        return replace(self, page_sizes=(pages,))
+
+    def copying(self) -> "Target":
+        return replace(self, contender=COPY, text=f"with --copy, {self.text}")
+
+
+def at_least(cases: str, share: float, figure: str) -> Target:
+    return Target(cases, f"{share:.0%} {figure}", figure, ">=", share)
+
+
+def traps(case: str, share: float) -> Target:
+    text = f"at most {share:.0%} of balancing's traps"
+    return Target(case, text, "traps", "<=", lambda w: share * w.of(BALANCING, "traps")).only("4k")
+
+
+def sooner(case: str, figure: str) -> list[Target]:
+    target = Target(
+        case, "95% home no later than balancing", figure, "<=", lambda w: w.balancing_time(figure)
+    )
+    halved = replace(
+        target,
+        text="95% home in half of balancing's time",
+        limit=lambda w: w.balancing_time(figure) / 2,
+    )
+    return [target.only("4k"), halved.only("huge")]
+
+
+def few_moves(cases: str, excess: float) -> Target:
+    text = f"at most {excess:.2f} moves a page over the least"
+    return Target(cases, text, "moves", "<=", lambda w: w.least_moves() + excess)
+
+
+SERIAL = "serial ten-times eight-nodes"
+UNPINNED = "unpinned crowded"
+PROGRAMS = "triad solver matvec perf numpy montecarlo"
+SAME_RESULT = Target(
+    "triad solver matvec numpy montecarlo", "the same checksum", "wrong_checksums", "<=", 0
+)
+
+# fmt: off
+TARGETS = (
+    at_least(SERIAL, 0.99, "home"),
+    few_moves(SERIAL, 0.05),
+    traps("serial", 0.10),
+    *sooner("serial", "seconds_to_home"),
+    *sooner("shift", "seconds_to_home_again"),
+    Target("placed", "no moves", "moves", "<=", 0),
+    traps("placed", 0.01),
+    Target("placed", "kernel instructions up by at most 1% of user", "kernel_share", "<=",
+           lambda w: w.of(FIRST_TOUCH, "kernel_share") + 0.01),
+    at_least("skew", 0.97, "home"),
+    Target("skew", "no huge page split", "splits", "<=", 0).only("huge"),
+    at_least("cyclic", 0.95, "home"),
+    Target("shared-write", "no node 10 points over an even share", "fullest_node", "<=",
+           lambda w: 1 - w.least_moves() + 0.10),
+    few_moves("shared-write", 0.10),
+    Target("shared-write", "still in the second half", "moves_second_half", "<", 0.02),
+    Target("shared-write", "at most 10% more kernel instructions", "kernel_rate", "<=",
+           lambda w: 1.1 * w.of(NUMAHOME, "kernel_rate")).copying(),
+    Target(UNPINNED, "settles", "moves_last_10_seconds", "<", 0.02),
+    Target(UNPINNED, "within 2 points of balancing", "local", ">=",
+           lambda w: w.of(BALANCING, "local") - 0.02),
+    Target(PROGRAMS, "within 2 points of the best peer", "local", ">=",
+           lambda w: w.best_peer() - 0.02),
+    at_least("solver", 0.95, "local").only("huge"),
+    SAME_RESULT,
+    at_least("montecarlo", 0.90, "local").copying(),
+    replace(SAME_RESULT, cases="montecarlo no-room").copying(),
+    at_least("shared-read", 0.95, "local").copying(),
+    Target("rewrite", "copied again between writes", "local_before_rewrites", ">=", 0.75).copying(),
+    Target(f"placed {SERIAL}", "history and replicas under 1%", "overhead", "<", 0.01),
+    Target("pass-cold", "cold memory adds under 10% to a pass", "pass_instructions", "<",
+           lambda w: 1.1 * replace(w, case="pass-hot").of(NUMAHOME, "pass_instructions")),
+    Target("cpu-cap", "the cap holds", "scan_cpu", "<=", CAP_TOLERANCE * CPU_CAP_PERCENT / 100),
+    Target("cpu-cap", "half of the cap is used", "scan_cpu", ">=", CPU_CAP_PERCENT / 200),
+    Target("bandwidth-cap", "the cap holds", "bandwidth", "<=", CAP_TOLERANCE * BANDWIDTH_CAP_MIB),
+    Target("bandwidth-cap", "half of the cap is used", "bandwidth", ">=", BANDWIDTH_CAP_MIB / 2),
+)
+# fmt: on
+
+
+@dataclass(frozen=True)
+class Verdict:
+    target: Target
+    case: str
+    pages: str
+    value: float
+    limit: float
+    outcome: str
+
+
+def judge_one(target: Target, workload: Workload) -> Verdict:
+    value = workload.of(target.contender, target.figure)
+    limit = target.limit(workload) if callable(target.limit) else target.limit
+    key = (workload.case, workload.pages, target.contender)
+    if any((run.case, run.pages, run.contender) == key for run in workload.results.failures()):
+        outcome = MISSED
+    elif math.isnan(value) or math.isnan(limit):
+        outcome = UNMEASURED
+    else:
+        # Rounded, so that 0.75 + 0.10 admits 0.85.
+        outcome = MET if RELATIONS[target.relation](round(value, 9), round(limit, 9)) else MISSED
+    return Verdict(target, workload.case, workload.pages, value, limit, outcome)
+
+
+def judge(results: Results) -> list[Verdict]:
+    """Judge the workloads that were run. One failed repeat misses that contender's targets."""
+    return [
+        judge_one(target, Workload(results, case, pages))
+        for case, pages in results.workloads()
+        for target in TARGETS
+        if case in target.cases.split() and pages in target.page_sizes
+    ]
+
+
+def cases_left_out(results: Results) -> list[str]:
+    return [name for name in CASES if all(run.case != name for run in results.runs)]
