@@ -33,14 +33,16 @@ static double moves_since(const struct history *history, double seconds)
 const struct sample *history_sample(struct history *history)
 {
 	struct vm_events events = read_vm_events();
+	bool racing = history->count && latest(history)->home < 1 &&
+		      !history->job->pattern->parallel_init;
 
 	/*
-	 * Asking costs kernel instructions, which are being measured too. So a
-	 * job with nothing left to move asks only if the system has moved a page.
+	 * Asking costs kernel instructions, which are being measured too, so ask
+	 * only if the system has moved a page. It counts them when a batch ends,
+	 * though, which is too late while the way home is being timed.
 	 */
-	if (events.migrated != history->events.migrated ||
-	    events.collapses != history->events.collapses ||
-	    (history->count && latest(history)->home < 1))
+	if (racing || events.migrated != history->events.migrated ||
+	    events.collapses != history->events.collapses)
 		census_update(&history->sampled);
 	history->events = events;
 	history->samples[history->count++] = (struct sample){
@@ -53,6 +55,18 @@ const struct sample *history_sample(struct history *history)
 	return latest(history);
 }
 
+/* The share that the initialising thread's node had no room for, which eases the task. */
+static double spilled_share(const struct census *census)
+{
+	double fullest = 0;
+
+	if (census->job->pattern->parallel_init || census->job->unpinned)
+		return NAN;
+	for (int node = 0; node <= numa_max_node(); node++)
+		fullest = fmax(fullest, census_node_share(census, node));
+	return 1 - fullest;
+}
+
 /* Call with the job initialised and paused. */
 void history_start(struct history *history, const struct job *job, long max_seconds)
 {
@@ -61,6 +75,7 @@ void history_start(struct history *history, const struct job *job, long max_seco
 	history->huge_at_start = huge_share(job->array, job->pages * SMALL_PAGE);
 	census_init(&history->full, job, job->pages);
 	census_init(&history->sampled, job, SAMPLED_PAGES);
+	history->spilled = spilled_share(&history->sampled);
 	history->first_events = read_vm_events();
 	history->events = history->first_events;
 	history->start = now();
@@ -179,6 +194,7 @@ void history_print_json(const struct history *history)
 	json_number("moves_last_10_seconds", seconds < SETTLED_SECONDS ? NAN :
 		    moves_since(history, seconds - SETTLED_SECONDS));
 	json_number("moves_by_vmstat", (double)latest(history)->migrated / job->pages);
+	json_number("spilled", history->spilled);
 	json_number("traps", history->traps);
 	json_number("huge_at_start", history->huge_at_start);
 	json_number("huge_at_end", history->huge_at_end);

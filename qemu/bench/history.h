@@ -26,6 +26,7 @@ struct history {
 	double start;
 	double shifted_at;	/* NAN until the parts change owner */
 	double huge_at_start, huge_at_end, traps;
+	double spilled;
 };
 
 void history_start(struct history *history, const struct job *job, long max_seconds);

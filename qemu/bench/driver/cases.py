@@ -27,6 +27,23 @@ BANDWIDTH_CAP_MIB = 16
 
 
 @dataclass(frozen=True)
+class Guest:
+    """Equally distant nodes with one CPU each."""
+
+    nodes: int
+    node_mib: int
+
+    def __str__(self) -> str:
+        return f"{self.nodes} x {self.node_mib} MiB"
+
+
+# With 512 MiB, a node that has run a few jobs has too few huge pages left for the next.
+USUAL_GUEST = Guest(4, 1024)
+WIDE_GUEST = Guest(8, 1024)
+LARGE_GUEST = Guest(4, 3584)
+
+
+@dataclass(frozen=True)
 class Case:
     name: str
     group: str
@@ -36,7 +53,7 @@ class Case:
     contenders: tuple[str, ...] = USUAL
     page_sizes: tuple[str, ...] = PAGE_SIZES
     meter: str = ""
-    topology: str = "4node"
+    guest: Guest = USUAL_GUEST
     threads_per_cpu: int = 1
     # A static peer moves nothing, so in the guest it runs only until its figures are steady.
     static_seconds: int = 1
@@ -77,7 +94,7 @@ UNPINNED = Case(
     meter="misses",
     static_seconds=2,
 )
-SCALED = Case("", "scale", "pattern --json --settle 4 serial", 120, contenders=USUAL[-2:])
+SCALED = Case("", "scale", "pattern --json --settle 4 serial", 60, contenders=USUAL[-2:])
 # Passes follow one another closely, so that they and not the timer tick dominate the count.
 PASS_COST = Case(
     "pass-hot",
@@ -87,7 +104,7 @@ PASS_COST = Case(
     contenders=(FIRST_TOUCH, NUMAHOME),
     page_sizes=("4k",),
     meter="instructions",
-    topology="4node-large",
+    guest=LARGE_GUEST,
     static_seconds=4,
     tunables={"scan_period_max_ms": 20},
 )
@@ -97,11 +114,11 @@ CASES = {
     case.name: case
     for case in (
         pattern("serial", 10),
-        replace(pattern("placed", 12), meter="instructions", static_seconds=6),
+        replace(pattern("placed", 10), meter="instructions", static_seconds=6),
         pattern("shift", 20),
         pattern("skew", 10),
         pattern("cyclic", 10),
-        replace(pattern("shared-write", 16), meter="instructions", contenders=(*USUAL, COPY)),
+        replace(pattern("shared-write", 14), meter="instructions", contenders=(*USUAL, COPY)),
         UNPINNED,
         replace(UNPINNED, name="crowded", threads_per_cpu=2),
         program("triad", 9),
@@ -111,7 +128,7 @@ CASES = {
         program("numpy", 9, "numpy-matvec"),
         replace(program("montecarlo", 9), contenders=(*USUAL, COPY)),
         table("shared-read", 9, (*PEERS, COPY)),
-        table("rewrite", 18, (*STATIC, COPY)),
+        table("rewrite", 17, (*STATIC, COPY)),
         replace(
             table("no-room", 6, (FIRST_TOUCH, COPY)), command="montecarlo", meter="", spare_mib=12
         ),
@@ -128,8 +145,8 @@ CASES = {
             command="pattern --json serial",
             tunables={"migrate_mib_per_s": BANDWIDTH_CAP_MIB},
         ),
-        replace(SCALED, name="eight-nodes", topology="8node", seconds=30),
-        replace(SCALED, name="ten-times", topology="4node-large", mib=2560),
+        replace(SCALED, name="eight-nodes", guest=WIDE_GUEST, seconds=20),
+        replace(SCALED, name="ten-times", guest=LARGE_GUEST, mib=2560),
         PASS_COST,
         replace(PASS_COST, name="pass-cold", command="pattern --json --cold-mib 2048 placed"),
     )

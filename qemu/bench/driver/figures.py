@@ -20,6 +20,7 @@ FROM_PROGRAM = (
     "moves_last_10_seconds",
     "moves_by_vmstat",
     "huge_at_end",
+    "spilled",
 )
 
 Samples = list[dict[str, Any]]

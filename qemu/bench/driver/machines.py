@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from . import BenchError, figures
-from .cases import LAUNCHERS, PEERS
+from .cases import LAUNCHERS, PEERS, Guest
 from .plan import BALANCING_SYSCTL, TUNABLES, Trial, order_for_runner, run_seconds, time_limit
 from .results import Run
 
@@ -25,6 +25,7 @@ RUNNER = Path(__file__).resolve().with_name("runner.py")
 NODES = Path("/sys/devices/system/node")
 POWERCAP = Path("/sys/class/powercap")
 USUAL_SET_UP_SECONDS = 60
+LARGEST_SHARE_OF_NODE = 0.75
 
 
 @dataclass(frozen=True)
@@ -38,17 +39,27 @@ class Machine:
     environment: dict[str, str] = field(default_factory=dict)
 
 
-def guest(topology: str, trials: list[Trial]) -> Machine:
+def write_topology(shape: Guest) -> Path:
+    path = BUILD / f"bench/topology-{shape.nodes}x{shape.node_mib}"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w") as file:
+        for node in range(shape.nodes):
+            distances = (10 if other == node else 20 for other in range(shape.nodes))
+            print(node, shape.node_mib, node, *distances, file=file)
+    return path
+
+
+def guest(shape: Guest, trials: list[Trial]) -> Machine:
+    for trial in trials:
+        if trial.mib > shape.node_mib * LARGEST_SHARE_OF_NODE:
+            raise BenchError(f"{trial.mib} MiB does not fit one node of a guest of {shape}")
     # The runner keeps a time limit for each trial; this one is for a guest that hangs.
     timeout = sum(run_seconds(t) + USUAL_SET_UP_SECONDS for t in trials) + time_limit(trials[-1])
-    options = ["--topology", topology, "--timeout", str(timeout)]
+    options = [f"--topology={write_topology(shape)}", f"--timeout={timeout}"]
     if any(trial.case.meter for trial in trials):
         options.append("--meter")
-    lines = (ROOT / "qemu/topologies" / topology).read_text().splitlines()
-    # Every topology that a case names has one CPU on each node.
-    cpus = sum(line[:1].isdigit() for line in lines)
-    description = f"QEMU on {len(os.sched_getaffinity(0))} host CPUs"
-    return Machine(description, [str(ROOT / "qemu/run"), *options, "--", "python3", "-I"], cpus)
+    launcher = [str(ROOT / "qemu/run"), *options, "--", "python3", "-I"]
+    return Machine(f"QEMU on {len(os.sched_getaffinity(0))} host CPUs", launcher, shape.nodes)
 
 
 def energy_counters(powercap: Path) -> dict[str, int]:
@@ -107,8 +118,9 @@ def finished_run(blank: Run, reply: dict[str, Any], energy_ranges: list[int]) ->
 
 def replies(machine: Machine, trials: list[Trial]) -> Iterator[dict[str, Any]]:
     orders = [order_for_runner(trial, machine.cpus, list(machine.energy)) for trial in trials]
-    BUILD.mkdir(exist_ok=True)
-    with tempfile.NamedTemporaryFile("w", dir=BUILD, prefix="bench-orders-") as file:
+    # A guest can see build/, but not every temporary directory.
+    directory = None if trials[0].native else BUILD
+    with tempfile.NamedTemporaryFile("w", dir=directory, prefix="bench-orders-") as file:
         json.dump(orders, file)
         file.flush()
         command = [*machine.launcher, str(RUNNER), file.name]
@@ -141,10 +153,10 @@ def run_session(machine: Machine, trials: list[Trial]) -> Iterator[Run]:
 
 
 def sessions(trials: list[Trial]) -> list[tuple[Machine, list[Trial]]]:
-    """One boot for each topology, or one session on this host."""
+    """One boot for each shape of guest, or one session on this host."""
     if trials[0].native:
         return [(this_host(trials), trials)]
-    by_topology: dict[str, list[Trial]] = {}
+    by_shape: dict[Guest, list[Trial]] = {}
     for trial in trials:
-        by_topology.setdefault(trial.case.topology, []).append(trial)
-    return [(guest(topology, share), share) for topology, share in by_topology.items()]
+        by_shape.setdefault(trial.case.guest, []).append(trial)
+    return [(guest(shape, share), share) for shape, share in by_shape.items()]

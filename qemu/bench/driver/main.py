@@ -74,9 +74,9 @@ def make_parser() -> argparse.ArgumentParser:
 
 
 def list_cases() -> None:
-    rows = [["case", "group", "command", "seconds", "MiB", "topology", "meter"]]
+    rows = [["case", "group", "command", "seconds", "MiB", "guest", "meter"]]
     rows += [
-        [c.name, c.group, c.command, str(c.seconds), str(c.mib), c.topology, c.meter or "-"]
+        [c.name, c.group, c.command, str(c.seconds), str(c.mib), str(c.guest), c.meter or "-"]
         for c in CASES.values()
     ]
     print(tables.layout(rows, markdown=False))

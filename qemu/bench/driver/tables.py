@@ -3,7 +3,7 @@
 
 from collections import Counter
 
-from .cases import CASES, LAUNCHERS
+from .cases import CASES, INTERLEAVE, LAUNCHERS
 from .formats import FORMATS
 from .results import Results, Run
 from .targets import MET, MISSED, UNMEASURED, Verdict, cases_left_out
@@ -19,6 +19,7 @@ COLUMNS = {
 NATIVE_COLUMNS = ["seconds", "work_rate", "watts", "joules_per_work"]
 # More than this many moves a page that the sampling did not see, and the reader is told.
 UNSEEN_MOVES = 0.05
+NOTABLE_SPILL = 0.02
 
 Rows = list[list[str]]
 
@@ -100,6 +101,9 @@ def remarks(results: Results) -> list[str]:
         unseen = run.figures.get("moves_by_vmstat", 0) - run.figures.get("moves", 0)
         if unseen > UNSEEN_MOVES:
             lines.append(f"{label(run)}: /proc/vmstat counts {unseen:.2f} more moves a page")
+        spilled = run.figures.get("spilled", 0)
+        if spilled > NOTABLE_SPILL and run.contender != INTERLEAVE:
+            lines.append(f"{label(run)}: {spilled:.0%} of the pages began on other nodes")
     boots: dict[tuple[str, str], dict[str, set[str]]] = {}
     for run in results.runs:
         boots.setdefault((run.case, run.pages), {}).setdefault(run.contender, set()).add(run.boot)

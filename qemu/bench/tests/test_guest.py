@@ -1,0 +1,118 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The programs, on placements whose figures are known. Run in a metered 4-node guest."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+from bench.driver import figures, machines, results, runner
+from bench.driver.plan import BALANCING_SYSCTL
+
+MIB = 16
+SMALL = f"--mib {MIB} --seconds 1"
+
+
+def output_of(command, **environment):
+    return subprocess.check_output(command.split(), text=True, env=os.environ | environment)
+
+
+def pattern(arguments, launcher=""):
+    return json.loads(output_of(f"{launcher} pattern --json {SMALL} {arguments}"))
+
+
+class Programs(unittest.TestCase):
+    def setUp(self):
+        self.assertIn("NUMAHOME_TOPOLOGY", os.environ, "these tests run in a guest of qemu/run")
+        self.enterContext(runner.changed(BALANCING_SYSCTL, 0))
+
+    def start_pattern(self, arguments, launcher=""):
+        """Return once it is initialised."""
+        ours, theirs = os.pipe()
+        child = subprocess.Popen(
+            f"{launcher} pattern --json --mib {MIB} {arguments}".split(),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            pass_fds=[theirs],
+            env=os.environ | {"MEASURE_FD": str(theirs)},
+        )
+        self.enterContext(child)
+        self.addCleanup(child.kill)
+        self.addCleanup(os.close, ours)
+        os.close(theirs)
+        self.assertEqual(os.read(ours, 1), b".")
+        return child
+
+    def test_first_touch_gives_the_known_placements(self):
+        for arguments, home in {"serial": 0.25, "placed": 1, "cyclic": 0.25, "skew": 0.25}.items():
+            found = pattern(arguments)
+            self.assertEqual((found["home"], found["moves"]), (home, 0), arguments)
+            self.assertLess(found["traps"], 100)
+
+    def test_a_shift_changes_the_owners(self):
+        # Node 0 holds everything. Its thread has two of four huge pages, and then one.
+        found = pattern("shift --threads 3 --seconds 2 --mib 8")
+        self.assertEqual((found["placement"][0]["home"], found["home"]), (0.5, 0.25))
+
+    def test_shared_patterns_have_shares_but_no_home(self):
+        for arguments in ("shared-write", "shared-read", "rewrite --rewrite-every 1"):
+            found = pattern(f"{arguments} --pages huge", "numactl --interleave=1,3")
+            self.assertEqual(found["node_shares"], {"0": 0, "1": 0.5, "2": 0, "3": 0.5})
+            self.assertEqual((found["home"], found["huge_at_end"]), (None, 1))
+
+    def test_moves_are_counted_and_settling_ends_the_run(self):
+        # One thread on node 0 and its memory on node 2: the run goes on until we bring it home.
+        child = self.start_pattern("serial --threads 1 --seconds 600 --settle 1", "numactl -p 2")
+        output_of(f"migratepages {child.pid} 2 0")
+        found = json.loads(child.communicate(timeout=300)[0])
+        self.assertEqual(found["placement"][0]["home"], 0)
+        self.assertGreater(found["seconds"], found["seconds_to_home"])
+        self.assertGreater(found["home"], 0.95)
+        self.assertAlmostEqual(found["moves"], 1, delta=0.05)
+        self.assertAlmostEqual(found["moves_by_vmstat"], 1, delta=0.1)
+
+    def test_wrong_data_is_noticed(self):
+        for name, offset in (("shared-read", 0), ("shared-write", 15), ("serial", 15)):
+            child = self.start_pattern(f"{name} --seconds 3")
+            child.send_signal(signal.SIGSTOP)
+            ranges = re.findall(r"^(\w+)-(\w+) rw", runner.read(f"/proc/{child.pid}/maps"), re.M)
+            (start,) = (int(a, 16) for a, b in ranges if int(b, 16) - int(a, 16) == MIB << 20)
+            with open(f"/proc/{child.pid}/mem", "r+b", buffering=0) as memory:
+                for page in range(8):
+                    os.pwrite(memory.fileno(), b"x", start + page * 4096 + offset)
+            child.send_signal(signal.SIGCONT)
+            self.assertIn("WRONG DATA", child.communicate()[1])
+            self.assertEqual(child.returncode, 1)
+
+    def test_the_meter_agrees_with_the_placement(self):
+        for launcher, share in (("", 1), ("numactl --interleave=all", 0.25)):
+            command = f"{launcher} pattern --json --mib {MIB} --seconds 3 placed"
+            output = output_of(f"measure --marked --meter misses -- {command}")
+            samples = json.loads(output.splitlines()[-1])["samples"]
+            self.assertAlmostEqual(figures.local_share(samples), share, delta=0.05)
+
+    def test_traps_are_counted_in_threads(self):
+        output = output_of(f"measure --no-thp -- pattern --json {SMALL} placed")
+        self.assertGreater(json.loads(output.splitlines()[-1])["traps"], MIB * 256)
+
+    def test_checksums_do_not_depend_on_the_thread_count(self):
+        for name in ("triad", "solver", "matvec", "montecarlo"):
+            sums = [
+                json.loads(output_of(f"{name} --mib {mib} --seconds 1", OMP_NUM_THREADS=threads))
+                for mib, threads in ((2, "1"), (2, "3"), (4, "1"))
+            ]
+            self.assertEqual(sums[0]["checksum"], sums[1]["checksum"], name)
+            self.assertNotEqual(sums[0]["checksum"], sums[2]["checksum"], name)
+
+    def test_a_native_run_reports_time_and_restores_the_sysctl(self):
+        directory = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        options = f"--repeats 1 --pages 4k --contenders balancing {SMALL} --output {directory}"
+        text = output_of(f"{machines.ROOT}/qemu/bench/run --native triad {options}")
+        self.assertRegex(text, r"wall +work/s")
+        self.assertGreater(results.load(directory / "results.json").runs[0].figures["work_rate"], 0)
+        self.assertEqual(runner.read(BALANCING_SYSCTL), "0")

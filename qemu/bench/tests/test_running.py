@@ -1,0 +1,103 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Planning trials, and carrying them out. Plain files stand in for sysctls."""
+
+import json
+import signal
+import subprocess
+import sys
+import tempfile
+import unittest
+from dataclasses import replace
+from pathlib import Path
+
+from bench.driver import BenchError, machines, main, runner
+from bench.driver.plan import BALANCING_SYSCTL, Choices, make_plan, order_for_runner
+from bench.driver.results import Results, Run
+
+
+class Planning(unittest.TestCase):
+    def test_contenders_interleave_and_take_turns_to_start(self):
+        plan = make_plan(Choices(("serial",), ("4k",), repeats=2))
+        self.assertEqual("".join(trial.contender[0] for trial in plan), "fibnibnf")
+
+    def test_balancing_is_on_for_balancing_alone_and_tunables_for_numahome(self):
+        for trial in make_plan(Choices(tunables={"hot_windows": 3})):
+            settings = order_for_runner(trial, 4, [])["settings"]
+            self.assertEqual(settings[BALANCING_SYSCTL], trial.contender == "balancing")
+            self.assertEqual(len(settings) > 1, trial.contender.startswith("numahome"))
+
+    def test_a_native_run_changes_one_sysctl_and_gives_all_the_same_time(self):
+        for trial in make_plan(Choices(native=True, seconds=7)):
+            order = order_for_runner(trial, 4, [])
+            self.assertEqual(list(order["settings"]), [BALANCING_SYSCTL])
+            self.assertFalse(order["memory_max"] or order["compact"])
+            self.assertIn("--seconds 7", " ".join(order["command"]))
+            self.assertNotIn("--meter", " ".join(order["command"]))
+
+    def test_impossible_choices_are_refused(self):
+        for choices, message in (
+            (Choices(("nonesuch",)), "no case or group"),
+            (Choices(("pass-hot",), ("huge",)), "none of the chosen"),
+            (Choices(("ten-times",), native=True), "only in the guest"),
+        ):
+            with self.assertRaisesRegex(BenchError, message):
+                make_plan(choices)
+        with self.assertRaisesRegex(BenchError, "does not fit"):
+            machines.sessions(make_plan(Choices(("serial",), mib=2000)))
+        with self.assertRaisesRegex(BenchError, "two NUMA nodes"):
+            machines.check_host([], 1, "")
+
+    def test_only_good_and_matching_peers_are_reused(self):
+        plan = make_plan(Choices(("serial",), ("4k",), seconds=5))
+        good = Run("serial", "4k", "balancing", 5, 256)
+        others = [
+            replace(good, contender="numahome"),
+            replace(good, contender="interleave", seconds=6),
+            replace(good, contender="first-touch", error="oops"),
+        ]
+        left, reused = main.reuse_peers(plan, Results([good, *others]))
+        self.assertEqual([t.contender for t in left], ["first-touch", "interleave", "numahome"])
+        self.assertEqual(reused, [good])
+
+
+class Running(unittest.TestCase):
+    def setUp(self):
+        self.scratch = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.setting = self.scratch / "setting"
+        self.setting.write_text("2\n")
+
+    def order(self, script, timeout=60):
+        return {
+            "command": ["sh", "-c", script],
+            "environment": {},
+            "settings": {str(self.setting): 0},
+            "memory_max": None,
+            "compact": False,
+            "timeout": timeout,
+        }
+
+    def test_a_setting_lasts_for_the_run_however_it_ends(self):
+        for order, key, text in (
+            (self.order(f"cat {self.setting}"), "output", "0\n"),
+            (self.order("echo why >&2; exit 3"), "error", "exit status 3: why"),
+            (self.order("sleep 600", 0.1), "error", "not finished after 0.1 s"),
+        ):
+            self.assertEqual(runner.carry_out(order)[key], text)
+            self.assertEqual(self.setting.read_text(), "2\n")
+
+    def test_a_signal_restores_the_setting(self):
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            orders = self.scratch / "orders"
+            orders.write_text(json.dumps([self.order(f"kill -{int(number)} $PPID; sleep 5")]))
+            status = subprocess.call([sys.executable, runner.__file__, orders], timeout=60)
+            self.assertEqual(status, 128 + number)
+            self.assertEqual(self.setting.read_text(), "2\n")
+
+    def test_a_machine_that_dies_fails_the_trial_in_hand(self):
+        script = """echo '{"error": "first"}'; exit 125"""
+        machine = machines.Machine("mock", ["sh", "-c", script], 4)
+        runs = list(machines.run_session(machine, make_plan(Choices(("serial",), native=True))))
+        self.assertEqual(
+            [(run.contender, run.error) for run in runs],
+            [("first-touch", "first"), ("interleave", "the session ended with status 125")],
+        )
