@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The tasks of a job step on this host, and their figures added up. */
+#ifndef SLURM_STEP_H
+#define SLURM_STEP_H
+
+#include <stdio.h>
+#include <sys/types.h>
+
+#include "util.h"
+
+struct task {
+	int watch;		/* keeps the figures after the task has gone */
+	__u64 bound_nodes;
+};
+
+struct step {
+	__u32 flags;
+	struct task *tasks;	/* the managed ones */
+	unsigned int managed;
+	unsigned int started;
+	unsigned int ended;
+};
+
+#pragma GCC visibility push(hidden)
+int step_add_task(struct step *step, pid_t pid);
+void step_print_summary(FILE *out, const struct step *step);
+void step_release(struct step *step);
+#pragma GCC visibility pop
+
+#endif
