@@ -71,6 +71,15 @@ check-builds: ## Compile the patches and the module under Debian's config, and p
 	@qemu/setup run
 	@qemu/check-builds
 
+.PHONY: deb kernel-deb
+deb: ## Build Debian packages of the tool, the module (DKMS) and the Slurm plugin in build/deb
+	@qemu/setup deb
+	@debian/build-packages
+
+kernel-deb: ## Package a patched kernel from CONFIG=FILE and SOURCE=TARBALL in build/kernel-deb
+	@qemu/setup kernel-deb
+	@debian/build-kernel '$(or $(CONFIG),/boot/config-$(shell uname -r))' '$(SOURCE)'
+
 clean: ## Remove build/; the kernels in the cache stay
 	rm -rf $(BUILD)
 
