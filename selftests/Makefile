@@ -46,6 +46,7 @@ $(addprefix $(O)/,$(PROGRAMS)): %: %.o $(O)/libtest.a
 # The list is rewritten each time, since a removed test leaves no newer file behind.
 install: $(COLLECTION)/.installed $(addprefix $(INSTALL_PATH)/,$(RUNNER))
 	@printf 'numahome:%s\n' $(TESTS) >$(INSTALL_PATH)/kselftest-list.txt
+	@printf 'safety:%s\n' $(notdir $(SAFETY_PROGRAMS)) >>$(INSTALL_PATH)/kselftest-list.txt
 
 $(COLLECTION)/.installed: $(BUILT) $(FILES)
 	@mkdir -p $(@D)
@@ -55,3 +56,4 @@ $(addprefix $(INSTALL_PATH)/,$(RUNNER)): $(INSTALL_PATH)/%: $(KSELFTEST)/%
 	install -D $< $@
 
 -include $(wildcard $(O)/*.d $(O)/lib/*.d)
+include safety/Makefile.inc

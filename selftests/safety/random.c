@@ -1,0 +1,284 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Threads that hop between nodes run random mapping operations against a model,
+ * while the process is attached, detached, paused, migrated and copied.
+ *
+ * Random operations alone would never leave a page in peace for long enough to
+ * be moved or copied. So each round first baits numahome with a steady pattern
+ * on one area, and then turns the operations on that area.
+ *
+ * The seed fixes each thread's choices, but not how the threads interleave.
+ */
+#include <getopt.h>
+#include <kselftest.h>
+#include <stdlib.h>
+#include <sys/random.h>
+#include <sys/swap.h>
+
+#include "../lib/abi.h"
+#include "../lib/disk.h"
+#include "../lib/memory.h"
+#include "../lib/process.h"
+#include "../lib/team.h"
+#include "../lib/undo.h"
+#include "../lib/util.h"
+#include "lib/machine.h"
+#include "lib/operations.h"
+
+#define BAIT_LIMIT_S	3
+#define CHURN_STEPS	4
+#define KSM_RUN		"/sys/kernel/mm/ksm/run"
+
+enum phase { BAIT_MOVES, BAIT_COPIES, CHURN };
+
+static struct {
+	unsigned long seed;
+	long seconds;
+	bool shares_machine;
+} options = { .seconds = 10 };
+
+static enum phase phase = CHURN;
+static enum area focus;
+
+/* A run goes on until each of these has grown. */
+static const char * const coverage[] = {
+	"fills", "invalidations", "moved_bytes", "copied_bytes", "copy_dropped_write_bytes",
+	"next_touch_moved_bytes", "processes_detached",
+};
+
+#define NR_COVERAGE (sizeof(coverage) / sizeof(*coverage))
+
+static void work(struct worker *worker)
+{
+	enum phase current = READ_ONCE(phase);
+	enum area area = READ_ONCE(focus), other;
+	struct span span = whole_area(area);
+
+	if (!worker->rounds)
+		seed_thread(options.seed + 1 + worker->index);
+	other = random_below(NR_AREAS);
+	if (current == CHURN) {
+		random_operation(random_below(2) ? area : other);
+		if (!random_below(4))
+			sweep_span(random_below(2) ? span : whole_area(other), false);
+		return;
+	}
+	if (current_node() != worker->node)
+		pin_to_node(worker->node);
+	if (current == BAIT_MOVES) {
+		span.count /= nr_nodes;
+		span.first += worker->index * span.count;
+	}
+	sweep_span(span, current == BAIT_MOVES);
+	if (other != area && !random_below(64))
+		random_operation(other);
+}
+
+static void reattach(unsigned int flags)
+{
+	opt_out();
+	if (random_below(2))
+		opt_in(flags);
+	else if (try_attach(0, NUMAHOME_MANAGE | flags))
+		die("cannot attach");
+}
+
+static void bait(void)
+{
+	enum phase next = random_below(2) ? BAIT_MOVES : BAIT_COPIES;
+	enum numahome_counter sign = next == BAIT_MOVES ? NUMAHOME_MOVED_BYTES :
+							  NUMAHOME_COPIED_BYTES;
+	bool by_advice = next == BAIT_COPIES && random_below(2);
+	int flags = by_advice ? 0 : NUMAHOME_COPY;
+	enum area area = random_below(NR_AREAS);
+	struct span span = whole_area(area);
+	__u64 goal;
+
+	if (own_flags() != (NUMAHOME_MANAGE | flags))
+		opt_in(flags);
+	WRITE_ONCE(focus, area);
+	WRITE_ONCE(phase, next);
+	pin_to_node(nodes[random_below(nr_nodes)]);
+	goal = counter_of(0, sign) + span_bytes(span) / 2;
+	renew_area(area);
+	if (by_advice)
+		madvise(span_start(span), span_bytes(span), MADV_NODE_COPY);
+	/* Files are never copied, and seldom moved. */
+	WAIT_FOR(counter_of(0, sign) >= goal, file_of(span) < 0 ? BAIT_LIMIT_S : 0.5);
+}
+
+static void set_run_briefly(const char *value)
+{
+	if (options.shares_machine)
+		return;
+	write_text(SYSFS "run", value);
+	nap_ms(random_below(100));
+	write_text(SYSFS "run", "1");
+}
+
+static void disturb(void)
+{
+	const unsigned int flags[] = { 0, NUMAHOME_OBSERVE, NUMAHOME_COPY };
+
+	switch (random_below(16)) {
+	case 0:
+		reattach(flags[random_below(3)]);
+		break;
+	case 1:
+		opt_in(flags[random_below(3)]);
+		break;
+	case 2:
+		opt_out();
+		break;
+	case 3:
+		set_run_briefly("0");
+		break;
+	case 4:
+		set_run_briefly("2");
+		break;
+	case 5:
+		try_write("/proc/sys/vm/compact_memory", "1");
+		break;
+	case 6:
+		/* Runs the shrinkers, which give copies back. */
+		try_write("/proc/sys/vm/drop_caches", "2");
+		break;
+	default:
+		if (have_checker() && bad_entries())
+			die("the checker finds bad entries");
+	}
+}
+
+static void run_round(struct team *team)
+{
+	bait();
+	WRITE_ONCE(phase, CHURN);
+	for (int step = 0; step < CHURN_STEPS; step++) {
+		team_wait_rounds(team, 8);
+		nap_ms(random_below(300));
+		disturb();
+	}
+}
+
+static const char *not_covered(const long *before)
+{
+	for (size_t i = 0; i < NR_COVERAGE; i++)
+		if (global_stat(coverage[i]) == before[i])
+			return coverage[i];
+	return NULL;
+}
+
+static void stop_swapping(const char *file, const char *unused __attribute__((unused)))
+{
+	if (swapoff(file))
+		note("cannot stop swapping to %s: %m", file);
+}
+
+/* Only with a disk can a lost dirty bit lose data. Returns a directory for files. */
+static const char *prepare_storage(void)
+{
+	const char *directory, *swap;
+
+	if (!scratch_disk())
+		return "/tmp";
+	directory = mount_disk();
+	swap = text("%s/swap", directory);
+	output_of(text("F=%s; fallocate -l 128M $F && chmod 600 $F && mkswap $F", swap));
+	MUST(swapon(swap, 0));
+	undo_later(stop_swapping, swap, "");
+	return directory;
+}
+
+static void run_rounds(void)
+{
+	long before[NR_COVERAGE], misses = global_stat("misses");
+	long fallbacks = global_stat("fallbacks");
+	double end = now() + options.seconds;
+	struct team *team;
+
+	set_balancing(false);
+	if (exists(KSM_RUN))
+		set_for_case(KSM_RUN, "1");
+	if (!options.shares_machine) {
+		set_tunable("run", 1);
+		scan_aggressively();
+	}
+	for (size_t i = 0; i < NR_COVERAGE; i++)
+		before[i] = global_stat(coverage[i]);
+	seed_thread(options.seed);
+	model_create(prepare_storage());
+	team = team_start(work, NULL);
+	while (now() < end || (not_covered(before) && now() < end + patience()))
+		run_round(team);
+	team_stop(team);
+	for (int area = 0; area < NR_AREAS; area++)
+		sweep_span(whole_area(area), false);
+
+	misses = global_stat("misses") - misses;
+	fallbacks = global_stat("fallbacks") - fallbacks;
+	note("%lu operations, %ld misses, %ld fallbacks", operations_done(), misses, fallbacks);
+	for (size_t i = 0; i < NR_COVERAGE; i++)
+		note("%s: %ld", coverage[i], global_stat(coverage[i]) - before[i]);
+	if (not_covered(before))
+		die("the run proves too little: no %s", not_covered(before));
+	if (fallbacks * 100 >= misses)
+		die("the run proves too little: it fell back to the primary table");
+}
+
+static long parse_number(const char *word)
+{
+	char *end;
+	long number = strtol(word, &end, 0);
+
+	if (end == word || *end || number < 0)
+		die("'%s' is not a number", word);
+	return number;
+}
+
+static void parse_options(int argc, char **argv)
+{
+	static const struct option known[] = {
+		{ "seed", required_argument, NULL, 's' },
+		{ "seconds", required_argument, NULL, 't' },
+		{ "shared", no_argument, NULL, 'm' },
+		{}
+	};
+	int option;
+
+	MUST(getrandom(&options.seed, sizeof(uint32_t), GRND_INSECURE));
+	while ((option = getopt_long(argc, argv, "", known, NULL)) != -1) {
+		if (option == 's')
+			options.seed = parse_number(optarg);
+		else if (option == 't')
+			options.seconds = parse_number(optarg);
+		else if (option == 'm')
+			options.shares_machine = true;
+		else
+			break;
+	}
+	if (option != -1 || optind < argc)
+		die("usage: random [--seed N] [--seconds N] [--shared: leave sysfs alone]");
+}
+
+int main(int argc, char **argv)
+{
+	pid_t child;
+
+	parse_options(argc, argv);
+	ksft_print_header();
+	if (why_no_feature("copies"))
+		ksft_exit_skip("%s\n", why_no_feature("copies"));
+	if (geteuid() || nr_nodes < 2)
+		ksft_exit_skip("needs root, and two nodes with CPUs and memory\n");
+	ksft_set_plan(1);
+	ksft_print_msg("seed %lu\n", options.seed);
+	fflush(stdout);
+	/* In a child, so that a crash is reported and the settings are restored. */
+	child = fork_child();
+	if (!child) {
+		run_rounds();
+		_exit(0);
+	}
+	ksft_test_result(!wait_child(child), "memory_matches_the_model\n");
+	ksft_finished();
+}
