@@ -1,0 +1,39 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# Shared by the scripts that run other people's tests in a guest.
+
+sysfs=/sys/kernel/numahome
+
+# The settings with which numahome does the most, and on the least evidence.
+scan_aggressively() {
+	local setting
+
+	echo 0 >/proc/sys/kernel/numa_balancing
+	for setting in scan_period_min_ms=1 scan_period_max_ms=1 scan_window_min_ms=1 \
+		scan_window_max_ms=20 scan_cpu_percent=800 migrate_mib_per_s=1048576 hot_windows=1 \
+		owner_lead_percent=1 copy_max_percent=90; do
+		echo "${setting#*=}" >"$sysfs/${setting%=*}" || exit
+	done
+}
+
+declare -A start grown
+
+# Sets grown[NAME] to how much each counter has grown since the last call.
+read_counters() {
+	local name value
+
+	for name in misses fills fallbacks processes_refused moved_bytes copied_bytes; do
+		read -r value <"$sysfs/stats/$name"
+		grown[$name]=$((value - ${start[$name]:-0}))
+		start[$name]=$value
+	done
+}
+
+describe_counters() {
+	echo "${grown[misses]} misses, ${grown[fallbacks]} fallbacks," \
+		"$((grown[moved_bytes] >> 10)) KiB moved, $((grown[copied_bytes] >> 10)) KiB copied"
+}
+
+ran_on_replicas() {
+	((grown[fills] && grown[fallbacks] * 100 < grown[misses]))
+}
