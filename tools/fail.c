@@ -8,6 +8,7 @@
 #include "print/text.h"
 
 int failure_status = EXIT_FAILURE, usage_status = EXIT_USAGE;
+void (*before_failure)(void);
 
 /* One write and one line, whatever the arguments hold: many ranks may share the stream. */
 static void say(const char *format, va_list arguments)
@@ -34,6 +35,8 @@ void fail(const char *format, ...)
 {
 	va_list arguments;
 
+	if (before_failure)
+		before_failure();
 	va_start(arguments, format);
 	say(format, arguments);
 	va_end(arguments);

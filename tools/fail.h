@@ -10,6 +10,7 @@
 #define EXIT_USAGE	2
 
 extern int failure_status, usage_status;
+extern void (*before_failure)(void);	/* makes the terminal fit for the message */
 
 __printf(1, 2) void warning(const char *format, ...);
 __printf(1, 2) noreturn void fail(const char *format, ...);

@@ -18,6 +18,13 @@ static const struct command *const commands[] = {
 	&status_command,
 	&get_command,
 	&set_command,
+	&where_command,
+	&next_touch_command,
+	&top_command,
+	&heatmap_command,
+	&advise_command,
+	&metrics_command,
+	&doctor_command,
 };
 
 static void print_help(void)

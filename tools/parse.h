@@ -5,10 +5,6 @@
 
 #include "util.h"
 
-struct range {
-	__u64 start, end;
-};
-
 enum node_list_result { NODES_OK, NODES_MALFORMED, NODES_NOT_ALLOWED, NODES_EMPTY };
 
 bool parse_trim(const char *text, struct label *trimmed);

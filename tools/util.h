@@ -52,6 +52,40 @@ static inline int compare_u64(__u64 a, __u64 b)
 	return (a > b) - (a < b);
 }
 
+struct range {
+	__u64 start, end;
+};
+
+static inline __u64 range_bytes(struct range range)
+{
+	return range.end > range.start ? range.end - range.start : 0;
+}
+
+static inline struct range range_overlap(struct range a, struct range b)
+{
+	return (struct range){ max_u64(a.start, b.start), min_u64(a.end, b.end) };
+}
+
+/* The index of the largest value. */
+static inline int largest(const __u64 *values, int count)
+{
+	int best = 0;
+
+	for (int i = 1; i < count; i++)
+		if (values[i] > values[best])
+			best = i;
+	return best;
+}
+
+static inline __u64 sum(const __u64 *values, int count)
+{
+	__u64 total = 0;
+
+	while (count--)
+		total += values[count];
+	return total;
+}
+
 /* A short string that is returned by value: printf("%s", format_size(bytes).text). */
 struct label {
 	char text[192];

@@ -84,6 +84,7 @@ static void print_machine(void)
 	__u64 counters[NUMAHOME_NR_COUNTERS], nodes = topology_nodes("online");
 	char features[256];
 
+	require_feature("lookup");
 	file_read(module_path("features"), features, sizeof(features));
 	summary_line(stdout, "", "State", "%s", module_setting_is("run", RUN_WORKING) ? "on" :
 		     module_setting_is("run", RUN_PAUSED) ? "paused" : "switched off");
@@ -120,8 +121,6 @@ static int show_status(const struct arguments *arguments)
 {
 	if (arguments->count)
 		show_process(pid_argument(arguments->operands[0]), arguments->option[OPT_JSON]);
-	else if (!module_loaded())
-		fail("%s", module_obstacle("lookup"));
 	else if (arguments->option[OPT_JSON])
 		json_machine();
 	else

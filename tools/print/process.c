@@ -114,6 +114,7 @@ void json_machine(void)
 	struct managed *processes;
 	size_t count = managed_read_all(&processes);
 
+	require_feature("lookup");
 	file_read_number(module_path("run"), &run);
 	read_machine_counters(counters);
 	json_begin(stdout);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdarg.h>
 
-#include "print/counters.h"
 #include "print/summary.h"
 #include "print/units.h"
 
@@ -19,8 +18,9 @@ void summary_line(FILE *out, const char *prefix, const char *title, const char *
 	fputc('\n', out);
 }
 
-static bool print_causes(FILE *out, const char *prefix, const __u64 *counters,
-			 enum counter_group group)
+/* Returns whether there was anything to print. */
+bool summary_print_causes(FILE *out, const char *prefix, const __u64 *counters,
+			  enum counter_group group)
 {
 	bool any = false;
 
@@ -44,7 +44,7 @@ static void print_moves(FILE *out, const char *prefix, const __u64 *counters, __
 	if (counters[NUMAHOME_HUGE_SPLITS])
 		summary_line(out, prefix, "Huge pages split", "%llu",
 			     counters[NUMAHOME_HUGE_SPLITS]);
-	if (!print_causes(out, prefix, counters, LEFT_ALONE))
+	if (!summary_print_causes(out, prefix, counters, LEFT_ALONE))
 		summary_line(out, prefix, counter_group_titles[LEFT_ALONE], "nothing");
 }
 
@@ -53,13 +53,14 @@ void summary_print_counters(FILE *out, const char *prefix, const __u64 *counters
 	print_moves(out, prefix, counters, flags);
 	summary_line(out, prefix, "Copied", "%s",
 		     format_size(counters[NUMAHOME_COPIED_BYTES]).text);
-	if (!print_causes(out, prefix, counters, DROPPED) && counters[NUMAHOME_COPIED_BYTES])
+	if (!summary_print_causes(out, prefix, counters, DROPPED) &&
+	    counters[NUMAHOME_COPIED_BYTES])
 		summary_line(out, prefix, counter_group_titles[DROPPED], "none");
-	print_causes(out, prefix, counters, NOT_COPIED);
+	summary_print_causes(out, prefix, counters, NOT_COPIED);
 	if (counters[NUMAHOME_NEXT_TOUCH_MOVED_BYTES])
 		summary_line(out, prefix, "Next-touch moved", "%s",
 			     format_size(counters[NUMAHOME_NEXT_TOUCH_MOVED_BYTES]).text);
-	print_causes(out, prefix, counters, STAYED);
+	summary_print_causes(out, prefix, counters, STAYED);
 	summary_line(out, prefix, "Own CPU time", "%.3f s scanning, %.3f s moving and copying",
 		     counters[NUMAHOME_SCAN_NS] / 1e9, counters[NUMAHOME_MIGRATE_NS] / 1e9);
 }

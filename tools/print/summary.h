@@ -5,10 +5,12 @@
 
 #include <stdio.h>
 
-#include "util.h"
+#include "print/counters.h"
 
 __printf(4, 5)
 void summary_line(FILE *out, const char *prefix, const char *title, const char *format, ...);
+bool summary_print_causes(FILE *out, const char *prefix, const __u64 *counters,
+			  enum counter_group group);
 void summary_print_counters(FILE *out, const char *prefix, const __u64 *counters, __u32 flags);
 bool summary_nothing_to_gain(const struct numahome_job *job);
 void summary_print(FILE *out, const char *prefix, const struct numahome_job *job, __u32 flags);

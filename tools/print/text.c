@@ -6,6 +6,8 @@
 #include "fail.h"
 #include "print/text.h"
 
+#define PROSE_COLUMNS	79
+
 /*
  * Decode one character of UTF-8, whatever the locale, and return its length. A byte that starts
  * no valid sequence has length 1 and decodes as INVALID_CHARACTER.
@@ -92,6 +94,20 @@ void text_print_label_value(FILE *out, const char *raw)
 	static const char *const escapes[] = { "\\\\", "\\\"" };
 
 	print_quoted(out, raw, "\\\"", escapes);
+}
+
+/* Our own prose. Lines after the first are indented as far as @lead reaches. */
+void text_print_wrapped(FILE *out, const char *lead, const char *text)
+{
+	size_t indent = strlen(lead), room = PROSE_COLUMNS - indent;
+
+	for (; *text; lead = "") {
+		const char *space = strlen(text) > room ? memrchr(text, ' ', room + 1) : NULL;
+		size_t length = space ? (size_t)(space - text) : strlen(text);
+
+		fprintf(out, "%*s%.*s\n", (int)indent, lead, (int)length, text);
+		text += length + !!space;
+	}
 }
 
 /* How many bytes of an escaped line fit in @columns of a terminal. */

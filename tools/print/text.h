@@ -15,6 +15,7 @@ char *text_escape(const char *raw);
 void text_print(FILE *out, const char *raw);
 void text_print_xml(FILE *out, const char *raw);
 void text_print_label_value(FILE *out, const char *raw);
+void text_print_wrapped(FILE *out, const char *lead, const char *text);
 size_t text_fit(const char *text, int columns);
 
 #endif

@@ -19,13 +19,19 @@ const char *device_explain(int error)
 	return "cannot open " NUMAHOME_DEVICE "; reload the module";
 }
 
-int require_device(const char *feature)
+void require_feature(const char *feature)
 {
 	const char *obstacle = module_obstacle(feature);
-	int fd;
 
 	if (obstacle)
 		fail("%s", obstacle);
+}
+
+int require_device(const char *feature)
+{
+	int fd;
+
+	require_feature(feature);
 	fd = device_open();
 	if (fd < 0)
 		fail("%s", device_explain(fd));

@@ -16,6 +16,7 @@ struct managed {
 };
 
 const char *device_explain(int error);
+void require_feature(const char *feature);
 int require_device(const char *feature);
 noreturn void fail_process(pid_t pid, int error);
 struct label process_name(pid_t pid);

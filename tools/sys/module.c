@@ -31,7 +31,8 @@ bool module_setting_is(const char *name, __u64 value)
 	return !file_read_number(module_path(name), &found) && found == value;
 }
 
-static bool hidden_by_container(void)
+/* By a container that mounts a /sys of its own. */
+bool module_is_hidden(void)
 {
 	char rest[8];
 
@@ -43,7 +44,7 @@ const char *module_obstacle(const char *feature)
 {
 	if (module_has(feature))
 		return NULL;
-	if (!module_loaded() && hidden_by_container())
+	if (!module_loaded() && module_is_hidden())
 		return "this container hides " MODULE_DIRECTORY "; mount the host's /sys in it";
 	if (!module_loaded())
 		return "the numahome module is not loaded; run 'modprobe numahome' as root";

@@ -14,6 +14,7 @@ enum run_state { RUN_PAUSED, RUN_WORKING, RUN_STOPPED };
 
 struct path module_path(const char *name);
 bool module_loaded(void);
+bool module_is_hidden(void);
 bool module_has(const char *feature);
 bool module_setting_is(const char *name, __u64 value);
 const char *module_obstacle(const char *feature);

@@ -7,13 +7,8 @@
 
 #include "fail.h"
 #include "parse.h"
+#include "sys/managed.h"
 #include "sys/settings.h"
-
-static void require_module(void)
-{
-	if (!module_loaded())
-		fail("%s", module_obstacle("lookup"));
-}
 
 /* Files that not everyone may read are actions or binary tables, not settings. */
 static bool find_in(const char *directory, struct setting *setting)
@@ -32,7 +27,7 @@ void setting_require(const char *name, struct setting *setting)
 {
 	const char *bare = strncmp(name, "stats/", 6) ? name : name + 6;
 
-	require_module();
+	require_feature("lookup");
 	parse_trim(bare, &setting->name);
 	for (char *next = setting->name.text; *next; next++)
 		*next = *next == '-' ? '_' : tolower((unsigned char)*next);
@@ -46,7 +41,7 @@ size_t settings_list(struct setting **settings)
 	size_t count = 0;
 	int found;
 
-	require_module();
+	require_feature("lookup");
 	found = scandir(module_path("").text, &entries, NULL, alphasort);
 	if (found < 0)
 		fail("cannot list " MODULE_DIRECTORY ": %m");

@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+
+#include "analysis/survey.h"
+#include "fail.h"
+#include "sys/clock.h"
+#include "sys/managed.h"
+#include "sys/pages.h"
+
+#define LOOKS		10
+#define BUSY_SHARE	0.25	/* of the CPU time of the busiest thread */
+
+struct surveyor {
+	struct survey *survey;
+	struct mapping_use **use_of;	/* by the index of the mapping; most have none */
+	const struct numahome_region *region;
+};
+
+static struct mapping_use *use_of(struct surveyor *surveyor, const struct mapping *mapping)
+{
+	struct mapping_use **use = &surveyor->use_of[mapping - surveyor->survey->mappings.list];
+
+	if (!*use) {
+		*use = allocate(1, sizeof(**use));
+		(*use)->mapping = mapping;
+	}
+	return *use;
+}
+
+static struct range region_range(const struct numahome_region *region)
+{
+	return (struct range){ region->start, region->start + REGION_BYTES };
+}
+
+static void add_touches(struct surveyor *surveyor, const struct numahome_region *region)
+{
+	const struct mapping *mapping = mappings_main_in(&surveyor->survey->mappings,
+							 region_range(region));
+
+	for (int node = 0; mapping && node < MAX_NODES; node++)
+		use_of(surveyor, mapping)->touched[node] += region->touched[node];
+}
+
+static void add_run(const struct page_run *run, void *context)
+{
+	struct surveyor *surveyor = context;
+	__u64 bytes = range_bytes(run->range);
+	__u32 flags = surveyor->region->flags;
+	struct mapping_use *use;
+
+	if (!node_bit(run->kind.node))
+		return;
+	use = use_of(surveyor, run->mapping);
+	use->hot += bytes;
+	use->resident[run->kind.node] += bytes;
+	if (run->kind.page_size > BASE_PAGE)
+		use->huge += bytes;
+	if (run->kind.state == PAGE_COPIED)
+		return;
+	if (flags & NUMAHOME_REGION_FALSELY_SHARED)
+		use->falsely_shared += bytes;
+	else if ((flags & NUMAHOME_REGION_SHARED) && (flags & NUMAHOME_REGION_WRITTEN))
+		use->shared_written += bytes;
+	else if (flags & NUMAHOME_REGION_SHARED)
+		use->shared_read += bytes;
+	else if (flags & NUMAHOME_REGION_MISPLACED)
+		use->misplaced += bytes;
+}
+
+static void add_pages(struct surveyor *surveyor, const struct numahome_region *regions, int count)
+{
+	struct survey *survey = surveyor->survey;
+	struct page_reader reader;
+	int error = 0;
+
+	pages_open(&reader, survey->pid);
+	reader.regions = regions;
+	reader.region_count = count;
+	for (int i = 0; i < count && !error; i++) {
+		surveyor->region = &regions[i];
+		error = pages_walk(&reader, &survey->mappings, region_range(&regions[i]), add_run,
+				   surveyor);
+	}
+	pages_close(&reader);
+	if (error)
+		fail_process(survey->pid, error);
+}
+
+/* One window can be too short to show every user, but the kernel's latest verdicts are its best. */
+static void look(struct surveyor *surveyor, int device, bool last)
+{
+	struct numahome_region *regions;
+	int count = device_regions(device, surveyor->survey->pid, &regions);
+
+	if (count < 0)
+		fail_process(surveyor->survey->pid, count);
+	for (int i = 0; i < count; i++)
+		add_touches(surveyor, &regions[i]);
+	if (last)
+		add_pages(surveyor, regions, count);
+	free(regions);
+}
+
+static void collect_uses(struct surveyor *surveyor)
+{
+	struct survey *survey = surveyor->survey;
+
+	for (size_t i = 0; i < survey->mappings.count; i++) {
+		if (!surveyor->use_of[i])
+			continue;
+		survey->uses = grow(survey->uses, survey->use_count, sizeof(*survey->uses));
+		survey->uses[survey->use_count++] = *surveyor->use_of[i];
+		free(surveyor->use_of[i]);
+	}
+	free(surveyor->use_of);
+}
+
+/* A helper thread that sleeps may run anywhere without harm. */
+static void judge_threads(struct survey *survey, const struct thread *before, size_t count)
+{
+	__u64 *ticks = allocate(survey->thread_count, sizeof(*ticks)), most;
+
+	for (size_t i = 0; i < survey->thread_count; i++) {
+		ticks[i] = survey->threads[i].cpu_ticks;
+		for (size_t old = 0; old < count; old++)
+			if (before[old].tid == survey->threads[i].tid)
+				ticks[i] -= min_u64(before[old].cpu_ticks, ticks[i]);
+	}
+	most = ticks[largest(ticks, survey->thread_count)];
+	for (size_t i = 0; i < survey->thread_count; i++) {
+		__u64 nodes = topology_nodes_of(&survey->topology, &survey->threads[i].affinity);
+
+		if (!ticks[i] || ticks[i] < BUSY_SHARE * most)
+			continue;
+		survey->busy_threads++;
+		survey->unpinned_threads += count_nodes(nodes) > 1;
+	}
+	free(ticks);
+}
+
+void survey_take(struct survey *survey, int device, pid_t pid, __u64 duration_ms)
+{
+	struct surveyor surveyor = { .survey = survey };
+	struct managed process;
+	struct thread *before;
+	size_t count_before;
+	__u64 start;
+
+	managed_require(device, pid, &process);
+	survey->pid = pid;
+	topology_read(&survey->topology);
+	count_before = threads_read(pid, &before);
+	/* Mappings are read half-way, so that a program that has only just started has made them. */
+	start = now_ms() + duration_ms / 2;
+	sleep_until_ms(start);
+	mappings_require(pid, &survey->mappings);
+	surveyor.use_of = allocate(survey->mappings.count, sizeof(*surveyor.use_of));
+	for (int i = 1; i <= LOOKS; i++) {
+		sleep_until_ms(start + duration_ms / 2 * i / LOOKS);
+		look(&surveyor, device, i == LOOKS);
+	}
+	collect_uses(&surveyor);
+	survey->thread_count = threads_read(pid, &survey->threads);
+	judge_threads(survey, before, count_before);
+	free(before);
+	managed_require(device, pid, &process);
+	survey->name = process.name;
+	survey->status = process.status;
+}
+
+void survey_free(struct survey *survey)
+{
+	mappings_free(&survey->mappings);
+	free(survey->uses);
+	free(survey->threads);
+}

@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <stdlib.h>
+
+#include "command.h"
+#include "fail.h"
+#include "sys/managed.h"
+#include "sys/mappings.h"
+
+/* The kernel would arm the mapped parts and then fail; a mistyped range should change nothing. */
+static void require_mapped(pid_t pid, struct range range)
+{
+	struct mappings mappings;
+	__u64 covered = range.start;
+
+	mappings_require(pid, &mappings);
+	for (size_t i = mappings_first_after(&mappings, range.start);
+	     i < mappings.count && mappings.list[i].range.start <= covered; i++)
+		covered = mappings.list[i].range.end;
+	mappings_free(&mappings);
+	if (covered < range.end)
+		fail("process %d has nothing mapped at %#llx; 'numahome where %d' lists its mappings",
+		     pid, covered, pid);
+}
+
+static int next_touch(const struct arguments *arguments)
+{
+	pid_t pid = pid_argument(arguments->operands[0]);
+	struct range range = {};
+	int fd, error;
+
+	if (arguments->count == 2)
+		range = range_argument(arguments->operands[1], true);
+	fd = require_device("next-touch");
+	if (range.end)
+		require_mapped(pid, range);
+	error = device_next_touch(fd, pid, range.start, range_bytes(range));
+	if (error == -EINVAL)
+		fail("the range holds hugetlb, DAX or device memory, which next-touch cannot move; leave that out");
+	if (error == -ENOMEM)
+		fail("part of the range is gone, or memory is short; what is mapped may be armed");
+	if (error)
+		fail_process(pid, error);
+	return EXIT_SUCCESS;
+}
+
+const struct command next_touch_command = {
+	.name = "next-touch",
+	.usage = "PID [ADDR+LEN]",
+	.summary = "Move each page to the node that touches it next, once",
+	.details = "Without a range it arms the whole process, which need not be managed.\n",
+	.min_operands = 1,
+	.max_operands = 2,
+	.run = next_touch,
+};

@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "fail.h"
+#include "sys/file.h"
+#include "sys/managed.h"
+#include "sys/mappings.h"
+
+/* The kernel writes a newline in a name as \012. */
+static char *decode_name(const char *text)
+{
+	char *name = need(strndup(text, strcspn(text, "\n")));
+
+	for (char *next = name; (next = strstr(next, "\\012")); next++) {
+		*next = '\n';
+		memmove(next + 1, next + 4, strlen(next + 4) + 1);
+	}
+	return name;
+}
+
+static bool decode_line(const char *line, struct mapping *mapping)
+{
+	__u64 inode;
+	int used;
+
+	if (sscanf(line, "%llx-%llx %4s %*x %*x:%*x %llu %n", &mapping->range.start,
+		   &mapping->range.end, mapping->permissions, &inode, &used) != 4)
+		return false;
+	mapping->has_file = inode || line[used] == '/';
+	mapping->name = decode_name(line[used] ? line + used : "[anonymous]");
+	return true;
+}
+
+static void add_mapping(struct mappings *mappings, struct mapping mapping)
+{
+	/* The file is no snapshot: a mapping that grows while it is read can appear twice. */
+	while (mappings->count &&
+	       mappings->list[mappings->count - 1].range.end > mapping.range.start)
+		free(mappings->list[--mappings->count].name);
+	mappings->list = grow(mappings->list, mappings->count, sizeof(mapping));
+	mappings->list[mappings->count++] = mapping;
+}
+
+/* Returns 0 or a negative errno. */
+int mappings_read(pid_t pid, struct mappings *mappings)
+{
+	FILE *file = fopen(process_path(pid, "maps").text, "re");
+	struct mapping mapping;
+	size_t capacity = 0;
+	char *line = NULL;
+
+	memset(mappings, 0, sizeof(*mappings));
+	if (!file)
+		return -errno;
+	while (getline(&line, &capacity, file) > 0)
+		if (decode_line(line, &mapping))
+			add_mapping(mappings, mapping);
+	free(line);
+	fclose(file);
+	return mappings->count ? 0 : -ESRCH;
+}
+
+void mappings_require(pid_t pid, struct mappings *mappings)
+{
+	int error = mappings_read(pid, mappings);
+
+	if (error)
+		fail_process(pid, error);
+}
+
+void mappings_free(struct mappings *mappings)
+{
+	for (size_t i = 0; i < mappings->count; i++)
+		free(mappings->list[i].name);
+	free(mappings->list);
+	memset(mappings, 0, sizeof(*mappings));
+}
+
+/* The index of the first mapping that ends above @address. */
+size_t mappings_first_after(const struct mappings *mappings, __u64 address)
+{
+	size_t low = 0, high = mappings->count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (mappings->list[middle].range.end > address)
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	return low;
+}
+
+/* The accessible mapping that covers most of @range, or NULL. */
+const struct mapping *mappings_main_in(const struct mappings *mappings, struct range range)
+{
+	const struct mapping *best = NULL;
+	__u64 most = 0;
+
+	for (size_t i = mappings_first_after(mappings, range.start);
+	     i < mappings->count && mappings->list[i].range.start < range.end; i++) {
+		const struct mapping *mapping = &mappings->list[i];
+		__u64 bytes = range_bytes(range_overlap(mapping->range, range));
+
+		if (bytes > most && strncmp(mapping->permissions, "---", 3)) {
+			best = mapping;
+			most = bytes;
+		}
+	}
+	return best;
+}

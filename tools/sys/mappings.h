@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A process's mappings, in address order. */
+#ifndef SYS_MAPPINGS_H
+#define SYS_MAPPINGS_H
+
+#include <sys/types.h>
+
+#include "util.h"
+
+struct mapping {
+	struct range range;
+	char permissions[5];
+	bool has_file;
+	char *name;	/* raw; "[anonymous]" if the kernel gives none */
+};
+
+struct mappings {
+	struct mapping *list;
+	size_t count;
+};
+
+int mappings_read(pid_t pid, struct mappings *mappings);
+void mappings_require(pid_t pid, struct mappings *mappings);
+void mappings_free(struct mappings *mappings);
+size_t mappings_first_after(const struct mappings *mappings, __u64 address);
+const struct mapping *mappings_main_in(const struct mappings *mappings, struct range range);
+
+#endif
