@@ -8,7 +8,8 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -26,6 +27,9 @@ NODES = Path("/sys/devices/system/node")
 POWERCAP = Path("/sys/class/powercap")
 USUAL_SET_UP_SECONDS = 60
 LARGEST_SHARE_OF_NODE = 0.75
+# Output takes a moment to reach us.
+CLOCK_SLACK_SECONDS = 5
+CLOCK_TOLERANCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -116,6 +120,19 @@ def finished_run(blank: Run, reply: dict[str, Any], energy_ranges: list[int]) ->
     return replace(blank, module=reply["module"], **vars(reduced))
 
 
+def on_time(lines: Iterable[bytes]) -> Iterator[dict[str, Any]]:
+    """A guest that booted on a busy host may have misjudged its TSC, and with it every figure."""
+    start = None
+    for reply in (json.loads(line) for line in lines if line.endswith(b"\n")):
+        if start is None:
+            start = (reply["clock"], time.monotonic())
+            continue
+        theirs, ours = reply["clock"] - start[0], time.monotonic() - start[1]
+        if abs(theirs - ours) > CLOCK_SLACK_SECONDS + CLOCK_TOLERANCE * ours:
+            raise BenchError(f"the guest's clock counted {theirs:.0f} s in {ours:.0f} s; run again")
+        yield reply
+
+
 def replies(machine: Machine, trials: list[Trial]) -> Iterator[dict[str, Any]]:
     orders = [order_for_runner(trial, machine.cpus, list(machine.energy)) for trial in trials]
     # A guest can see build/, but not every temporary directory.
@@ -127,7 +144,7 @@ def replies(machine: Machine, trials: list[Trial]) -> Iterator[dict[str, Any]]:
         environment = os.environ | machine.environment
         with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment) as child:
             try:
-                yield from (json.loads(line) for line in child.stdout or () if line.endswith(b"\n"))
+                yield from on_time(child.stdout or ())
                 child.wait()
             finally:
                 # Asked, not killed: the runner has settings to restore.

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """Carries out a file of orders on the machine under test, and prints a JSON line for each.
 
-Python starts slowly under emulation, so this starts once a boot and imports little.
+A first line gives only the clock. Python starts slowly under emulation, so this starts once a
+boot and imports little.
 """
 
 import json
@@ -9,6 +10,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
@@ -109,8 +111,9 @@ def leave(number: int, _frame: object) -> None:
 def main() -> None:
     for number in ENDING_SIGNALS:
         signal.signal(number, leave)
+    print(json.dumps({"clock": time.monotonic()}), flush=True)
     for order in json.loads(read(sys.argv[1])):
-        print(json.dumps(carry_out(order)), flush=True)
+        print(json.dumps(carry_out(order) | {"clock": time.monotonic()}), flush=True)
 
 
 if __name__ == "__main__":

@@ -94,10 +94,16 @@ class Running(unittest.TestCase):
             self.assertEqual(self.setting.read_text(), "2\n")
 
     def test_a_machine_that_dies_fails_the_trial_in_hand(self):
-        script = """echo '{"error": "first"}'; exit 125"""
+        script = """echo '{"clock": 0}'; echo '{"error": "first", "clock": 0}'; exit 125"""
         machine = machines.Machine("mock", ["sh", "-c", script], 4)
         runs = list(machines.run_session(machine, make_plan(Choices(("serial",), native=True))))
         self.assertEqual(
             [(run.contender, run.error) for run in runs],
             [("first-touch", "first"), ("interleave", "the session ended with status 125")],
         )
+
+    def test_a_guest_whose_clock_is_wrong_is_refused(self):
+        replies = machines.on_time([b'{"clock": 7}\n', b'{"clock": 8}\n', b'{"clock": 700}\n'])
+        self.assertEqual(next(replies), {"clock": 8})
+        with self.assertRaisesRegex(BenchError, "counted 693 s"):
+            next(replies)
