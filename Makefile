@@ -37,6 +37,10 @@ tools-check:
 	@mkdir -p $(BUILD)/tools
 	$(MAKE) -C tools O=$(BUILD)/tools check
 
+$(BUILD)/tsc-khz: qemu/harness/tsc-khz.c
+	@mkdir -p $(BUILD)
+	$(CC) -O2 -Wall -Wextra -Werror -o $@ $<
+
 install: all ## Install the module, the tool and the header; honours DESTDIR and PREFIX
 	install -D -m 644 -t $(DESTDIR)/lib/modules/$(KERNEL_RELEASE)/updates $(MODULE_BUILD)/numahome.ko
 	$(MAKE) -C tools O=$(BUILD)/tools DESTDIR=$(abspath $(DESTDIR)) PREFIX=$(PREFIX) install

@@ -143,7 +143,9 @@ def virtme_arguments(request: Request, exchange: Path) -> list[str]:
     else:
         arguments += ["--mods=none"]
     if request.meter or not kvm_is_usable():
-        arguments += ["--disable-kvm"]
+        # A guest that is preempted while it measures this itself keeps time at the wrong rate.
+        tsc_khz = int(capture(products.TSC_KHZ))
+        arguments += ["--disable-kvm", f"--kopt=tsc_early_khz={tsc_khz}"]
     return arguments
 
 

@@ -9,6 +9,7 @@ from .source import Source
 
 SELFTESTS = BUILD / "kselftest"
 METER = BUILD / "meter"
+TSC_KHZ = BUILD / "tsc-khz"
 PROGRAM_DIRECTORIES = (BUILD / "tools", BUILD / "bench/bin", METER / "bin")
 MAKE = ("make", "--silent", "--no-print-directory", JOBS)
 MODULE_OPTIONS = {
@@ -50,6 +51,7 @@ def build_for_guest(source: Source, kernel: Kernel) -> None:
     with locked(BUILD / "guest", "building in this checkout"):
         if (ROOT / "module/Kbuild").exists():
             build_module(kernel)
+        call(*MAKE, "-C", ROOT, TSC_KHZ)
         for name in ("tools", "qemu/meter", "qemu/bench"):
             build_directory(name)
         build_directory("selftests", f"KSRC={source.tree}", f"INSTALL_PATH={SELFTESTS}", "install")
