@@ -94,7 +94,7 @@ UNPINNED = Case(
     meter="misses",
     static_seconds=2,
 )
-SCALED = Case("", "scale", "pattern --json --settle 4 serial", 60, contenders=USUAL[-2:])
+SCALED = Case("", "scale", "pattern --json --settle 4 serial", 90, contenders=USUAL[-2:])
 # Passes follow one another closely, so that they and not the timer tick dominate the count.
 PASS_COST = Case(
     "pass-hot",

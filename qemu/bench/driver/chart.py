@@ -54,7 +54,7 @@ def axes(end: float) -> list[str]:
         x, y = position(0, share, end)
         parts.append(line([(x, y), position(end, share, end)], GRID, 1))
         parts.append(text(x - 6, y + 4, f"{share:.0%}", f'text-anchor="end" fill="{FAINT}"'))
-    step = next(m * 10**e for e in range(9) for m in (1, 2, 5) if end / (m * 10**e) <= 6)
+    step = next(m * 10**e for e in range(9) for m in (1, 2, 5) if end / (m * 10**e) < 7)
     for seconds in range(0, math.floor(end) + 1, step):
         x, y = position(seconds, 0, end)
         parts.append(text(x, y + 16, f"{seconds} s", f'text-anchor="middle" fill="{FAINT}"'))

@@ -89,7 +89,8 @@ class Running(unittest.TestCase):
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             orders = self.scratch / "orders"
             orders.write_text(json.dumps([self.order(f"kill -{int(number)} $PPID; sleep 5")]))
-            status = subprocess.call([sys.executable, runner.__file__, orders], timeout=60)
+            command = [sys.executable, runner.__file__, orders]
+            status = subprocess.call(command, stdout=subprocess.DEVNULL, timeout=60)
             self.assertEqual(status, 128 + number)
             self.assertEqual(self.setting.read_text(), "2\n")
 
