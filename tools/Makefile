@@ -16,6 +16,7 @@ SOURCES := $(wildcard *.c cmd/*.c sys/*.c analysis/*.c print/*.c)
 LIBRARY := sys/device.c sys/file.c sys/module.c sys/optin.c sys/topology.c \
 	   print/counters.c print/summary.c print/units.c
 UNIT_TESTS := $(wildcard tests/unit/*.c)
+HOST_TESTS := $(patsubst tests/host/%.py,host.%,$(wildcard tests/host/test_*.py))
 
 all: $(O)/numahome
 
@@ -35,6 +36,20 @@ install: all
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/man/man1 numahome.1
 	install -D -m 644 completion.bash $(DESTDIR)$(PREFIX)/share/bash-completion/completions/numahome
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/include/linux ../module/uapi/linux/numahome.h
+
+# The tests run a sanitised tool whose kernel is tests/mock.c.
+$(O)/check/numahome: $(patsubst %.c,$(O)/check/%.o,$(SOURCES) tests/mock.c)
+	$(CC) $(SANITIZE) -Wl,--wrap=ioctl,--wrap=prctl -o $@ $^ $(LIBS)
+
+$(O)/check/unit: $(patsubst %.c,$(O)/check/%.o,$(filter-out main.c,$(SOURCES)) $(UNIT_TESTS))
+	$(CC) $(SANITIZE) -o $@ $^ $(LIBS)
+
+$(O)/check/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	$(CC) $(FLAGS) $(SANITIZE) -c -o $@ $<
+
+check: $(O)/check/numahome $(O)/check/unit
+	@PATH=$(O)/check:$$PATH tests/run $(HOST_TESTS)
 
 -include $(wildcard $(O)/*/*.d $(O)/*/*/*.d $(O)/*/*/*/*.d)
 

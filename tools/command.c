@@ -138,8 +138,8 @@ __u64 nodes_argument(const struct arguments *arguments, pid_t pid)
 		usage_error("'%s' is not a node list; write it like 0,2-3 or all or !1 or +0-1",
 			    list);
 	case NODES_NOT_ALLOWED:
-		fail("--nodes %s names a node that has no memory or is outside the cpuset; the allowed nodes are %s (+0 is the first)",
-		     list, format_nodes(allowed).text);
+		fail("--nodes %s is not usable; the allowed nodes are %s (+0 is %d)",
+		     list, format_nodes(allowed).text, next_node(allowed, 0));
 	case NODES_EMPTY:
 		fail("--nodes %s leaves no node; the allowed nodes are %s", list,
 		     format_nodes(allowed).text);

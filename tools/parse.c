@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <limits.h>
+#include <math.h>
 #include <numa.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -56,10 +57,10 @@ bool parse_number(const char *text, __u64 *number)
 	return parse_digits(text, *digits ? 16 : 10, number);
 }
 
-/* Split "1.5 GiB". By hand, because strtold() also takes signs, exponents and "inf". */
-static bool split_quantity(const char *text, long double *amount, struct label *unit)
+/* Split "1.5 GiB". By hand, because strtod() also takes signs, exponents and "inf". */
+static bool split_quantity(const char *text, double *amount, struct label *unit)
 {
-	long double scale = 1;
+	double scale = 1;
 	size_t digits = 0;
 
 	text += strspn(text, SPACE);
@@ -72,9 +73,10 @@ static bool split_quantity(const char *text, long double *amount, struct label *
 	return digits && parse_trim(text, unit);
 }
 
-static bool to_integer(long double amount, __u64 *number)
+static bool to_integer(double amount, __u64 *number)
 {
-	if (!(amount + 0.5 < 0x1p64L))
+	/* A double holds every integer below this. */
+	if (!(amount < 0x1p53))
 		return false;
 	*number = amount + 0.5;
 	return true;
@@ -85,7 +87,7 @@ static bool parse_size_with_prefix(const char *text, __u64 *bytes)
 {
 	static const char prefixes[] = "kmgtp";
 	const char *prefix, *rest;
-	long double amount;
+	double amount;
 	struct label unit;
 
 	if (!split_quantity(text, &amount, &unit) || !unit.text[0])
@@ -100,7 +102,7 @@ static bool parse_size_with_prefix(const char *text, __u64 *bytes)
 
 bool parse_size(const char *text, __u64 *bytes)
 {
-	long double amount;
+	double amount;
 	struct label unit;
 
 	if (split_quantity(text, &amount, &unit) && !strcasecmp(unit.text, "b"))
@@ -111,7 +113,7 @@ bool parse_size(const char *text, __u64 *bytes)
 /* A time with ms, s or no unit. */
 bool parse_milliseconds(const char *text, __u64 bare_unit_ms, __u64 *ms)
 {
-	long double amount;
+	double amount;
 	struct label unit;
 
 	if (!split_quantity(text, &amount, &unit))
@@ -122,14 +124,14 @@ bool parse_milliseconds(const char *text, __u64 bare_unit_ms, __u64 *ms)
 		amount *= 1000;
 	else if (strcasecmp(unit.text, "ms"))
 		return false;
-	return to_integer(amount, ms) && *ms - amount < 1e-6 && amount - *ms < 1e-6;
+	return to_integer(amount, ms) && fabs(*ms - amount) < 0.001;
 }
 
 /* A whole number, which may carry the unit that ends the tunable's name. */
 bool parse_setting(const char *name, const char *text, __u64 *value)
 {
 	const char *suffix = strrchr(name, '_') ?: "";
-	long double amount;
+	double amount;
 	struct label unit;
 
 	if (parse_decimal(text, value))

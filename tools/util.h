@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#define __printf(string, first)	[[gnu::format(printf, string, first)]]
+#define __printf(string, first)	__attribute__((format(printf, string, first)))
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
 
 #define KIB		1024ULL
@@ -17,9 +17,6 @@
 #define MAX_NODES	NUMAHOME_MAX_NODES
 
 /* A node set is a mask of real node IDs, as in the kernel's interface. */
-#define for_each_node(node, set) \
-	for (int node = next_node(set, 0); node < MAX_NODES; node = next_node(set, node + 1))
-
 static inline __u64 node_bit(int node)
 {
 	return node >= 0 && node < MAX_NODES ? (__u64)1 << node : 0;
@@ -31,6 +28,30 @@ static inline int next_node(__u64 set, int from)
 		from++;
 	return from;
 }
+
+struct node_walk {
+	__u64 left;
+	int id;
+	bool in_body;	/* still set after a break */
+};
+
+static inline bool node_walk_step(struct node_walk *walk)
+{
+	if (walk->in_body || !walk->left)
+		return false;
+	walk->id = __builtin_ctzll(walk->left);
+	walk->left &= walk->left - 1;
+	walk->in_body = true;
+	return true;
+}
+
+#define with_node_of_walk(node) \
+	for (int node = node##_walk.id; node##_walk.in_body; node##_walk.in_body = false)
+
+/* Declares the int @node, and evaluates @set once. */
+#define for_each_node(node, set) \
+	for (struct node_walk node##_walk = { .left = (set) }; node_walk_step(&node##_walk);) \
+		with_node_of_walk(node)
 
 static inline int count_nodes(__u64 set)
 {

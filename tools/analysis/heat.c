@@ -132,8 +132,10 @@ struct heat_cell heat_cell(const struct heat *heat, const struct heat_row *row, 
 		touched[node] = node_total(heat, row, node, first, end);
 	total = sum(touched, MAX_NODES);
 	top = largest(touched, MAX_NODES);
+	if (!total)
+		return (struct heat_cell){ .user = HEAT_IDLE };
 	return (struct heat_cell){
-		.user = !total ? HEAT_IDLE : touched[top] >= OWNER_SHARE * total ? top : HEAT_SHARED,
+		.user = touched[top] >= OWNER_SHARE * total ? top : HEAT_SHARED,
 		.density = (double)touched[top] / row->bytes / (end - first),
 	};
 }

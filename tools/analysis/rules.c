@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <assert.h>
 #include <stdlib.h>
 
 #include "analysis/rules.h"
@@ -18,30 +19,87 @@
 #define USER_SHARE		0.1
 #define HUGE_PAGES_PAY_FROM	(32 * MIB)
 
+enum trouble {
+	SERIAL_INIT, MISPLACED, SHARED_READ, FALSE_SHARING, OVERLOADED_NODE, UNPINNED, NO_GAIN, IDLE
+};
+
+static const struct {
+	const char *kind, *title, *symptom;
+} troubles[] = {
+	[SERIAL_INIT] = { "serial-init", "Serial initialisation",
+			  "lies away from the one node that uses it" },
+	[MISPLACED] = { "misplaced", "Pages away from their users",
+			"lies away from the one node that uses it" },
+	[SHARED_READ] = { "shared-read", "A shared read-only table",
+			  "is read by several nodes and written by none" },
+	[FALSE_SHARING] = { "false-sharing", "Falsely shared huge pages",
+			    "is in huge pages whose parts belong to different nodes" },
+	[OVERLOADED_NODE] = { "overloaded-node", "One overloaded node",
+			      "is shared and written, so that no node can own it" },
+	[UNPINNED] = { "unpinned", "Unpinned threads" },
+	[NO_GAIN] = { "nothing-to-gain", "Nothing to gain" },
+	[IDLE] = { "idle", "No access was sampled" },
+};
+
+static const char first_touch_fix[] =
+	"Use a parallel first touch: initialise each part in the thread that will work on it.";
+static const char next_touch_fix[] =
+	"Use next-touch as a phase begins: MADV_NEXT_TOUCH, or 'numahome next-touch PID'.";
+static const char huge_pages_fix[] =
+	"If the threads' parts are large, huge pages (MADV_HUGEPAGE) make moving them cheaper.";
+static const char alignment_fix[] =
+	"Give each thread whole huge pages: large parts, aligned to 2 MiB.";
+static const char small_pages_fix[] =
+	"Or do without huge pages there: madvise(MADV_NOHUGEPAGE), and a parallel first touch.";
+static const char copy_fix[] =
+	"Give each node a copy: numahome run --copy, or madvise(MADV_NODE_COPY) on the table.";
+static const char not_copied_fix[] =
+	"--copy is on, but this is not copied; 'numahome status PID' says why.";
+static const char file_fix[] =
+	"Files and shared memory are not copied: read the table into private memory.";
+static const char no_room_fix[] =
+	"If there is no room for copies, interleave it: numactl --interleave=all.";
+static const char interleave_fix[] =
+	"Interleave it over all nodes: numactl --interleave=all, or mbind(MPOL_INTERLEAVE).";
+static const char pinning_fix[] =
+	"Pin them: OMP_PROC_BIND=true OMP_PLACES=cores, srun --cpu-bind, or taskset.";
+static const char manage_fix[] =
+	"Or let numahome do it: run the program without --observe.";
+static const char wait_fix[] =
+	"Or wait for numahome; 'numahome status PID' shows what it leaves alone, and why.";
+
 struct advice {
 	const struct survey *survey;
 	struct finding *findings;
 	size_t count;
 };
 
-static struct finding *add_finding(struct advice *advice, const char *kind, const char *title,
-				   char *evidence)
+static struct finding *add_finding(struct advice *advice, enum trouble trouble, char *evidence)
 {
 	advice->findings = grow(advice->findings, advice->count, sizeof(*advice->findings));
 	advice->findings[advice->count] = (struct finding){
-		.kind = kind, .title = title, .evidence = evidence,
+		.kind = troubles[trouble].kind,
+		.title = troubles[trouble].title,
+		.evidence = evidence,
 	};
 	return &advice->findings[advice->count++];
 }
 
-static void add_fix(struct finding *finding, const char *fix)
+/* To the latest finding. */
+static void add_fix(struct advice *advice, const char *fix)
 {
-	for (int i = 0; i < MAX_FIXES && fix; i++) {
-		if (!finding->fixes[i]) {
-			finding->fixes[i] = fix;
-			return;
-		}
-	}
+	const char **fixes = advice->findings[advice->count - 1].fixes;
+	int count = 0;
+
+	while (fixes[count])
+		count++;
+	assert(count < MAX_FIXES);
+	fixes[count] = fix;
+}
+
+static void add_numahome_as_fix(struct advice *advice)
+{
+	add_fix(advice, advice->survey->status.flags & NUMAHOME_OBSERVE ? manage_fix : wait_fix);
 }
 
 static __u64 users_of(const struct mapping_use *use)
@@ -59,88 +117,59 @@ static bool lies_on_one_node(const struct mapping_use *use)
 	return use->resident[largest(use->resident, MAX_NODES)] >= CONCENTRATED * use->hot;
 }
 
-static struct finding *add_mapping_finding(struct advice *advice, const struct mapping_use *use,
-					   __u64 bytes, const char *kind, const char *title,
-					   const char *trouble)
+static void add_mapping_finding(struct advice *advice, enum trouble trouble,
+				const struct mapping_use *use, __u64 bytes)
 {
 	int home = largest(use->resident, MAX_NODES);
-	__u64 users = users_of(use);
-	char *evidence = format_string("%s of %s in use %s; it is used from node%s %s, and %s of it lies on node %d.",
-				       format_size(bytes).text, format_size(use->hot).text, trouble,
-				       count_nodes(users) == 1 ? "" : "s", format_nodes(users).text,
-				       format_share(use->resident[home], use->hot).text, home);
-	struct finding *finding = add_finding(advice, kind, title, evidence);
+	struct finding *finding;
+	char *evidence;
 
+	evidence = format_string("%s of %s %s. Nodes using it: %s. Node %d holds %s.",
+				 format_size(bytes).text, format_size(use->hot).text,
+				 troubles[trouble].symptom, format_nodes(users_of(use)).text, home,
+				 format_share(use->resident[home], use->hot).text);
+	finding = add_finding(advice, trouble, evidence);
 	finding->mapping = use->mapping;
 	finding->bytes = bytes;
-	return finding;
-}
-
-static const char *fix_by_numahome(const struct advice *advice)
-{
-	if (advice->survey->status.flags & NUMAHOME_OBSERVE)
-		return "Or let numahome do it: run it without --observe.";
-	return "numahome is at work on it; 'numahome status PID' shows what it leaves alone, and why.";
-}
-
-static const char *fix_by_huge_pages(const struct mapping_use *use)
-{
-	if (use->hot < HUGE_PAGES_PAY_FROM || use->huge >= MOST * use->hot || use->mapping->has_file)
-		return NULL;
-	return "If each thread's part spans many MiB, huge pages (madvise MADV_HUGEPAGE) make it cheaper to use and to move.";
 }
 
 static void advise_false_sharing(struct advice *advice, const struct mapping_use *use)
 {
-	struct finding *finding = add_mapping_finding(advice, use, use->falsely_shared,
-						      "false-sharing", "Falsely shared huge pages",
-						      "is in huge pages whose parts belong to different nodes");
-
-	add_fix(finding, "Give each thread whole huge pages: parts aligned to 2 MiB, as with schedule(static) and no chunk size.");
-	add_fix(finding, "Or do without huge pages there: madvise(MADV_NOHUGEPAGE), and a parallel first touch.");
-	add_fix(finding, fix_by_numahome(advice));
+	add_mapping_finding(advice, FALSE_SHARING, use, use->falsely_shared);
+	add_fix(advice, alignment_fix);
+	add_fix(advice, small_pages_fix);
+	add_numahome_as_fix(advice);
 }
 
 static void advise_shared_read(struct advice *advice, const struct mapping_use *use)
 {
-	struct finding *finding = add_mapping_finding(advice, use, use->shared_read,
-						      "shared-read", "A shared read-only table",
-						      "is read by several nodes and written by none");
-
-	if (advice->survey->status.flags & NUMAHOME_COPY)
-		add_fix(finding, "--copy is on, but this is not copied; 'numahome status PID' says why.");
-	else
-		add_fix(finding, "Give each node a copy: numahome run --copy, or madvise(MADV_NODE_COPY) on the table.");
+	add_mapping_finding(advice, SHARED_READ, use, use->shared_read);
+	add_fix(advice, advice->survey->status.flags & NUMAHOME_COPY ? not_copied_fix : copy_fix);
 	if (use->mapping->has_file)
-		add_fix(finding, "Files and shared memory may not be copied: read the table into private memory.");
+		add_fix(advice, file_fix);
 	if (lies_on_one_node(use))
-		add_fix(finding, "If there is no room for copies, interleave it: numactl --interleave=all.");
+		add_fix(advice, no_room_fix);
 }
 
 static void advise_overload(struct advice *advice, const struct mapping_use *use)
 {
-	struct finding *finding = add_mapping_finding(advice, use, use->shared_written,
-						      "overloaded-node", "One overloaded node",
-						      "is shared and written, so no node can own it");
-
-	add_fix(finding, "Interleave it, so that all nodes' memory serves it: numactl --interleave=all, or mbind(MPOL_INTERLEAVE).");
-	add_fix(finding, fix_by_numahome(advice));
+	add_mapping_finding(advice, OVERLOADED_NODE, use, use->shared_written);
+	add_fix(advice, interleave_fix);
+	add_numahome_as_fix(advice);
 }
 
 static void advise_misplaced(struct advice *advice, const struct mapping_use *use)
 {
 	bool serial = lies_on_one_node(use) && count_nodes(users_of(use)) > 1;
-	struct finding *finding = add_mapping_finding(advice, use, use->misplaced,
-						      serial ? "serial-init" : "misplaced",
-						      serial ? "Serial initialisation" :
-							       "Pages away from their users",
-						      "lies away from the one node that uses it");
 
+	add_mapping_finding(advice, serial ? SERIAL_INIT : MISPLACED, use, use->misplaced);
 	if (serial)
-		add_fix(finding, "Use a parallel first touch: initialise each part in the thread that will work on it.");
-	add_fix(finding, "Use next-touch where a phase begins: madvise(MADV_NEXT_TOUCH), or 'numahome next-touch PID'.");
-	add_fix(finding, fix_by_numahome(advice));
-	add_fix(finding, fix_by_huge_pages(use));
+		add_fix(advice, first_touch_fix);
+	add_fix(advice, next_touch_fix);
+	add_numahome_as_fix(advice);
+	if (use->hot >= HUGE_PAGES_PAY_FROM && use->huge < MOST * use->hot &&
+	    !use->mapping->has_file)
+		add_fix(advice, huge_pages_fix);
 }
 
 static void judge_mapping(struct advice *advice, const struct mapping_use *use)
@@ -157,32 +186,29 @@ static void judge_mapping(struct advice *advice, const struct mapping_use *use)
 
 static void advise_pinning(struct advice *advice)
 {
-	const struct survey *survey = advice->survey;
-	char *evidence = format_string("%d of %d busy threads may run on several nodes, and so away from their pages.",
-				       survey->unpinned_threads, survey->busy_threads);
-	struct finding *finding = add_finding(advice, "unpinned", "Unpinned threads", evidence);
-
-	add_fix(finding, "Pin them: OMP_PROC_BIND=true OMP_PLACES=cores, srun --cpu-bind, or taskset.");
+	add_finding(advice, UNPINNED,
+		    format_string("%d of %d busy threads may leave the node of their pages.",
+				  advice->survey->unpinned_threads, advice->survey->busy_threads));
+	add_fix(advice, pinning_fix);
 }
 
 static void advise_nothing(struct advice *advice, __u64 hot)
 {
+	static const char mended[] = "Run with --observe to see the program as it is by itself.";
 	const __u64 *counters = advice->survey->status.counters;
-	char *evidence;
+	__u64 done = counters[NUMAHOME_MOVED_BYTES] + counters[NUMAHOME_COPIED_BYTES];
 
-	if (!hot) {
-		add_finding(advice, "idle", "No access was sampled",
-			    format_string("The process is idle, or numahome is paused; try again while it works."));
-		return;
-	}
-	if (counters[NUMAHOME_MOVED_BYTES] + counters[NUMAHOME_COPIED_BYTES] >= MIN_BYTES)
-		evidence = format_string("numahome has moved %s and copied %s already; run with --observe to see the program as it is without that.",
-					 format_size(counters[NUMAHOME_MOVED_BYTES]).text,
-					 format_size(counters[NUMAHOME_COPIED_BYTES]).text);
+	if (!hot)
+		add_finding(advice, IDLE,
+			    format_string("The process is idle, or numahome is paused."));
+	else if (done >= MIN_BYTES)
+		add_finding(advice, NO_GAIN,
+			    format_string("numahome has moved or copied %s already. %s",
+					  format_size(done).text, mended));
 	else
-		evidence = format_string("No large part of the %s in use would be better on another node.",
-					 format_size(hot).text);
-	add_finding(advice, "nothing-to-gain", "Nothing to gain", evidence);
+		add_finding(advice, NO_GAIN,
+			    format_string("Little of the %s in use would be better elsewhere.",
+					  format_size(hot).text));
 }
 
 static int largest_first(const void *a, const void *b)

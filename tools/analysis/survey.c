@@ -150,7 +150,7 @@ void survey_take(struct survey *survey, int device, pid_t pid, __u64 duration_ms
 	survey->pid = pid;
 	topology_read(&survey->topology);
 	count_before = threads_read(pid, &before);
-	/* Mappings are read half-way, so that a program that has only just started has made them. */
+	/* Mappings are read half-way, so that a program that has just started has made them. */
 	start = now_ms() + duration_ms / 2;
 	sleep_until_ms(start);
 	mappings_require(pid, &survey->mappings);

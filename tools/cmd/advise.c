@@ -136,7 +136,7 @@ static void warn_of_no_sample(int error)
 	if (error == -EBUSY)
 		warning("no thread placement: another sample is running; try again");
 	else if (error == -EACCES)
-		warning("no thread placement: sampling takes the right to attach with ptrace; try as root");
+		warning("no thread placement: it takes the right to ptrace; try as root");
 	else if (error)
 		warning("no thread placement: the sample failed: %s", strerror(-error));
 }
@@ -170,7 +170,7 @@ const struct command advise_command = {
 	.name = "advise",
 	.usage = "PID [--seconds N] [--json]",
 	.summary = "Name a process's NUMA problems and their fixes",
-	.details = "The process must be managed, best with --observe. It is watched for 3 seconds,\n"
+	.details = "The process must be managed, best with --observe. It is watched for 3 s,\n"
 		   "then takes page faults for up to one, from which a node for each thread is\n"
 		   "proposed. Nothing is applied.\n",
 	.options = TAKES(SECONDS) | TAKES(JSON),

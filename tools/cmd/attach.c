@@ -18,14 +18,13 @@ static int attach(const struct arguments *arguments)
 	struct numahome_status status;
 
 	if (error == -EALREADY)
-		fail("process %d is managed already; to change its options, 'numahome detach %d' first",
-		     pid, pid);
+		fail("process %d is managed already; detach it first to change its options", pid);
 	if (error == -ESRCH || error == -EACCES)
 		fail_process(pid, error);
 	/* A seccomp filter can fake success. */
 	if (!error && (device_status(fd, pid, &status, NULL) == -ENODATA || !status.flags) &&
 	    optin_filtered())
-		error = -ENOSYS;
+		error = OPTIN_BLOCKED;
 	if (error)
 		fail("cannot manage process %d: %s", pid, optin_explain(error));
 	if (module_setting_is("run", RUN_PAUSED))

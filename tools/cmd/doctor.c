@@ -39,7 +39,7 @@ static struct diagnosis check_kernel(void)
 
 	if (module_loaded() || !strncmp(release.text, "6.12.", strlen("6.12.")))
 		return fine("Linux %s", release.text);
-	return diagnose(WARNING, "Boot Linux 6.12.y, for which the patches and the module are made.",
+	return diagnose(WARNING, "Boot Linux 6.12.y, for which numahome is made.",
 			"Linux %s is not 6.12.y", release.text);
 }
 
@@ -52,8 +52,8 @@ static struct diagnosis check_patches(void)
 					"present, but this platform cannot have per-node page tables");
 		return fine("present");
 	case NO:
-		return diagnose(PROBLEM, "Build a patched kernel with 'make kernel-deb', and boot it.",
-				"absent: replicas, next-touch and copies need them; lookup does not");
+		return diagnose(PROBLEM, "Boot a patched kernel; 'make kernel-deb' builds one.",
+				"absent; only lookup works without them");
 	default:
 		return diagnose(WARNING, "Load the module, then ask again.", "cannot tell");
 	}
@@ -74,9 +74,9 @@ static struct diagnosis check_module(void)
 		return diagnose(PROBLEM, "Mount the host's /sys in the container.",
 				"loaded, but " MODULE_DIRECTORY " is hidden");
 	if (find_module_file(&file))
-		return diagnose(PROBLEM, "Run 'modprobe numahome' as root; if that fails, see dmesg.",
+		return diagnose(PROBLEM, "Run 'modprobe numahome' as root; see dmesg if it fails.",
 				"installed, but not loaded");
-	return diagnose(PROBLEM, "Install numahome-dkms or run 'make install', then 'modprobe numahome'.",
+	return diagnose(PROBLEM, "Install numahome-dkms, or run 'make install'.",
 			"not loaded, and not installed for this kernel");
 }
 
@@ -96,7 +96,8 @@ static struct diagnosis check_signing(void)
 		return diagnose(PROBLEM, SIGN_REMEDY, "%s rejects %s, which is unsigned", enforcer,
 				file.text);
 	if (is_signed == YES)
-		return diagnose(WARNING, "If modprobe says that the key was rejected, enrol it with 'mokutil --import' and reboot.",
+		return diagnose(WARNING,
+				"If modprobe says that the key was rejected, enrol it with 'mokutil --import' and reboot.",
 				"%s demands a signature; the module has one", enforcer);
 	return diagnose(WARNING, SIGN_REMEDY, "%s rejects unsigned modules", enforcer);
 }
@@ -107,14 +108,16 @@ static struct diagnosis check_topology(void)
 	__u64 memory = topology_nodes("has_memory");
 
 	if (count_nodes(nodes) == 1)
-		return diagnose(PROBLEM, "If the machine has several sockets, turn node interleaving off in its firmware, and boot without numa=off.",
-				"only one NUMA node, so there is nothing for numahome to do");
+		return diagnose(PROBLEM,
+				"If the machine has several sockets, turn node interleaving off in its firmware, and boot without numa=off.",
+				"only one NUMA node, so numahome has nothing to do");
 	if (count_nodes(cpus) == 1)
 		return diagnose(WARNING, "Use numactl to place memory on the other nodes.",
 				"only node %s has CPUs, so there is little to gain",
 				format_nodes(cpus).text);
 	if (cpus & ~memory)
-		return diagnose(WARNING, "Their pages go to the nearest memory; fit memory to each node.",
+		return diagnose(WARNING,
+				"Their pages go to the nearest memory; fit memory to each node.",
 				"nodes %s, of which %s with CPUs but no memory",
 				format_nodes(nodes).text, format_nodes(cpus & ~memory).text);
 	if (memory & ~cpus)
@@ -128,10 +131,10 @@ static struct diagnosis check_balancing(void)
 	__u64 mode;
 
 	if (file_read_number(system_path("/proc/sys/kernel/numa_balancing"), &mode))
-		return fine("automatic NUMA balancing is not built in");
+		return fine("automatic balancing is not built in");
 	if (!mode)
-		return fine("automatic NUMA balancing is off");
-	return fine("automatic NUMA balancing is on; it skips the jobs that numahome places");
+		return fine("automatic balancing is off");
+	return fine("automatic balancing is on, and skips what numahome places");
 }
 
 static struct diagnosis check_huge_pages(void)
@@ -140,7 +143,8 @@ static struct diagnosis check_huge_pages(void)
 
 	if (file_read_choice(system_path("/sys/kernel/mm/transparent_hugepage/enabled"), &mode) ||
 	    !strcmp(mode.text, "never"))
-		return diagnose(WARNING, "Write madvise or always to /sys/kernel/mm/transparent_hugepage/enabled.",
+		return diagnose(WARNING,
+				"Write madvise or always to /sys/kernel/mm/transparent_hugepage/enabled.",
 				"transparent huge pages are off, which makes scanning and moving dearer");
 	return fine("transparent huge pages: %s", mode.text);
 }
@@ -152,7 +156,7 @@ static int try_opting_in(void)
 	pid_t child;
 
 	if (child_dies_of_optin())
-		return -ENOSYS;
+		return OPTIN_BLOCKED;
 	signal(SIGCHLD, SIG_DFL);
 	child = fork();
 	if (!child)
@@ -174,7 +178,7 @@ static struct diagnosis check_permissions(void)
 		return diagnose(PROBLEM, optin_explain(error), "you may not opt in");
 	fd = device_open();
 	if (fd < 0)
-		return diagnose(WARNING, device_explain(fd), "you may opt in, but not read figures");
+		return diagnose(WARNING, device_explain(fd), "you may opt in, but not see figures");
 	close(fd);
 	if (module_setting_is("unprivileged", 0))
 		return diagnose(WARNING, "To let users in, run 'numahome set unprivileged 1'.",
@@ -242,8 +246,8 @@ const struct command doctor_command = {
 	.name = "doctor",
 	.usage = "[--json]",
 	.summary = "Check the kernel, module, topology and permissions",
-	.details = "Exits 1 if it finds a problem, which is something that keeps your jobs from being\n"
-		   "managed.\n",
+	.details = "Exits 1 if it finds a problem, which is something that keeps your jobs\n"
+		   "from being managed.\n",
 	.options = TAKES(JSON),
 	.run = doctor,
 };

@@ -105,8 +105,7 @@ static int heatmap(const struct arguments *arguments)
 		check_writable(svg);
 	heat_record(&heat, pid, duration_ms);
 	if (!heat.count && (svg || !json))
-		fail("no access of process %d was sampled; try while it works, or with more --seconds",
-		     pid);
+		fail("no access was sampled; try while process %d works, or more --seconds", pid);
 	heat_condense(&heat, svg || json ? PICTURE_ROWS : TEXT_ROWS);
 	if (to_file)
 		write_picture(svg, &heat);
@@ -124,7 +123,7 @@ const struct command heatmap_command = {
 	.name = "heatmap",
 	.usage = "PID [--svg FILE] [--seconds N] [--json]",
 	.summary = "Show which node touches which addresses, over time",
-	.details = "The process must be managed; --observe is enough. It is watched for 5 seconds.\n",
+	.details = "The process must be managed; --observe is enough. It is watched for 5 s.\n",
 	.options = TAKES(SVG) | TAKES(SECONDS) | TAKES(JSON),
 	.min_operands = 1,
 	.max_operands = 1,

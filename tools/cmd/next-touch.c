@@ -19,7 +19,7 @@ static void require_mapped(pid_t pid, struct range range)
 		covered = mappings.list[i].range.end;
 	mappings_free(&mappings);
 	if (covered < range.end)
-		fail("process %d has nothing mapped at %#llx; 'numahome where %d' lists its mappings",
+		fail("process %d has nothing mapped at %#llx; see 'numahome where %d'",
 		     pid, covered, pid);
 }
 
@@ -36,7 +36,7 @@ static int next_touch(const struct arguments *arguments)
 		require_mapped(pid, range);
 	error = device_next_touch(fd, pid, range.start, range_bytes(range));
 	if (error == -EINVAL)
-		fail("the range holds hugetlb, DAX or device memory, which next-touch cannot move; leave that out");
+		fail("next-touch cannot move hugetlb, DAX or device memory; narrow the range");
 	if (error == -ENOMEM)
 		fail("part of the range is gone, or memory is short; what is mapped may be armed");
 	if (error)

@@ -31,7 +31,7 @@ struct launch {
 
 static int opt_in(const struct launch *launch)
 {
-	return launch->prctl_kills ? -ENOSYS : optin_self(launch->flags, launch->nodes);
+	return launch->prctl_kills ? OPTIN_BLOCKED : optin_self(launch->flags, launch->nodes);
 }
 
 static void announce(const struct launch *launch, int error)
@@ -162,9 +162,9 @@ const struct command run_command = {
 	.name = "run",
 	.usage = "[OPTION...] -- COMMAND...",
 	.summary = "Run a program, and move its pages to the nodes that use them",
-	.details = "Its children are managed too. If it cannot be managed, it runs anyway, after a\n"
-		   "warning. The exit status is the program's, or 125 if numahome refuses to start\n"
-		   "it, 126 if it cannot be run, 127 if it is not found.\n",
+	.details = "Its children are managed too. If it cannot be managed, it runs anyway, after\n"
+		   "a warning. The exit status is the program's, or 125 if numahome refuses to\n"
+		   "start it, 126 if it cannot be run, 127 if it is not found.\n",
 	.options = TAKES(OBSERVE) | TAKES(COPY) | TAKES(NODES) | TAKES(STRICT) | TAKES(REPORT) |
 		   TAKES(JSON),
 	.min_operands = 1,

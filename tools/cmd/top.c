@@ -272,8 +272,8 @@ const struct command top_command = {
 	.name = "top",
 	.usage = "[--interval N] [--count N] [--json]",
 	.summary = "Watch the managed processes",
-	.details = "The arrow keys choose whose matrix is shown, and q quits. Into a pipe or a file\n"
-		   "it prints one plain update, unless --count asks for more.\n",
+	.details = "The arrow keys choose whose matrix is shown, and q quits. Into a pipe or a\n"
+		   "file it prints one plain update, unless --count asks for more.\n",
 	.options = TAKES(INTERVAL) | TAKES(COUNT) | TAKES(JSON),
 	.run = top,
 };

@@ -165,7 +165,7 @@ static __u64 copies_on(const struct listing *listing, int node)
 static void print_totals(const struct listing *listing)
 {
 	const __u64 *counters = listing->status.counters;
-	char title[16];
+	char title[32];
 
 	putchar('\n');
 	for (int node = 0; node < KERNEL_MAX_NODES; node++) {
@@ -288,7 +288,7 @@ static void show_frame(const char *text, bool json)
 	}
 }
 
-static int where(const struct arguments *arguments)
+static int show_where(const struct arguments *arguments)
 {
 	const char *pfn = arguments->option[OPT_PFN];
 	bool json = arguments->option[OPT_JSON];
@@ -311,10 +311,10 @@ const struct command where_command = {
 	.name = "where",
 	.usage = "[--json] PID [ADDR[+LEN]] | --pfn PFN",
 	.summary = "Show on which nodes a process's pages lie",
-	.details = "Without an address it sums up each mapping; with one it lists each run of pages.\n"
-		   "ADDR is hexadecimal; LEN is a size such as 4096, 0x1000, 4k or 1GiB. A START-END\n"
-		   "range from /proc/PID/maps works too. No page is faulted in.\n",
+	.details = "Without an address it sums up each mapping; with one it lists runs of pages.\n"
+		   "ADDR is hexadecimal; LEN is a size such as 4096, 0x1000, 4k or 1GiB. A range\n"
+		   "from /proc/PID/maps works too. No page is faulted in.\n",
 	.options = TAKES(PFN) | TAKES(JSON),
 	.max_operands = 2,
-	.run = where,
+	.run = show_where,
 };

@@ -84,7 +84,7 @@ static void draw_timeline(const struct canvas *canvas, const struct heat_row *ro
 	box(canvas, TIME_X, y, TIME_WIDTH, height, BACKGROUND, 1);
 	for (int first = 0, end; first < heat->frames; first = end) {
 		struct heat_cell cell = heat_cell(heat, row, first, first + 1);
-		int left = TIME_WIDTH * first / heat->frames, shade = shade_of(canvas, cell);
+		int left = TIME_WIDTH * first / heat->frames, shade = shade_of(canvas, cell), right;
 
 		for (end = first + 1; end < heat->frames; end++) {
 			struct heat_cell next = heat_cell(heat, row, end, end + 1);
@@ -92,8 +92,9 @@ static void draw_timeline(const struct canvas *canvas, const struct heat_row *ro
 			if (next.user != cell.user || shade_of(canvas, next) != shade)
 				break;
 		}
+		right = TIME_WIDTH * end / heat->frames;
 		if (cell.user != HEAT_IDLE)
-			box(canvas, TIME_X + left, y, TIME_WIDTH * end / heat->frames - left, height,
+			box(canvas, TIME_X + left, y, right - left, height,
 			    node_colour(heat, cell.user), 0.2 + 0.8 * shade / SHADES);
 	}
 }

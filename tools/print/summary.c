@@ -86,7 +86,8 @@ void summary_print(FILE *out, const char *prefix, const struct numahome_job *job
 	else
 		summary_line(out, prefix, "Local share", "unknown: no access was sampled");
 	summary_print_counters(out, prefix, job->counters, flags);
-	summary_line(out, prefix, "Own memory", "%s of page tables and history, %s of copies (peak)",
+	summary_line(out, prefix, "Own memory",
+		     "%s of page tables and history, %s of copies (peak)",
 		     format_size(job->peak_overhead_bytes).text,
 		     format_size(job->peak_copy_bytes).text);
 	if (job->counters[NUMAHOME_PROCESSES_REFUSED])

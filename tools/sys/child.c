@@ -67,6 +67,7 @@ static void pass_on(pid_t child, const siginfo_t *info)
 bool child_wait(pid_t child, int seconds, int *status)
 {
 	__u64 deadline = now_ms() + seconds * 1000ULL;
+	struct timespec patience = { .tv_sec = seconds };
 	siginfo_t info;
 	sigset_t all;
 
@@ -74,8 +75,7 @@ bool child_wait(pid_t child, int seconds, int *status)
 	while (waitpid(child, status, WNOHANG) != child) {
 		if (now_ms() >= deadline)
 			return false;
-		if (sigtimedwait(&all, &info, &(struct timespec){ .tv_sec = seconds }) > 0 &&
-		    info.si_signo != SIGCHLD)
+		if (sigtimedwait(&all, &info, &patience) > 0 && info.si_signo != SIGCHLD)
 			pass_on(child, &info);
 	}
 	return true;

@@ -52,7 +52,7 @@ int device_list(int fd, pid_t **pids)
 }
 
 /* @matrix may be NULL. */
-int device_status(int fd, pid_t pid, struct numahome_status *status, __u64 (*matrix)[MAX_NODES])
+int device_status(int fd, pid_t pid, struct numahome_status *status, __u64 matrix[][MAX_NODES])
 {
 	*status = (struct numahome_status){ .pid = pid, .matrix = (uintptr_t)matrix };
 	return request(fd, NUMAHOME_IOC_STATUS, status);

@@ -11,7 +11,7 @@ int device_open(void);
 int device_attach(int fd, pid_t pid, __u32 flags, __u64 nodes);
 int device_detach(int fd, pid_t pid);
 int device_list(int fd, pid_t **pids);
-int device_status(int fd, pid_t pid, struct numahome_status *status, __u64 (*matrix)[MAX_NODES]);
+int device_status(int fd, pid_t pid, struct numahome_status *status, __u64 matrix[][MAX_NODES]);
 int device_watch_job(int fd, pid_t pid);
 int device_job(int fd, struct numahome_job *job);
 int device_regions(int fd, pid_t pid, struct numahome_region **regions);

@@ -56,7 +56,9 @@ void energy_poll(struct energy *energy)
 
 		if (file_read_number(zone_path(zone, "energy_uj"), &now))
 			continue;
-		energy->total_uj += now - zone->last_uj + (now < zone->last_uj ? zone->range_uj : 0);
+		if (now < zone->last_uj)
+			energy->total_uj += zone->range_uj;
+		energy->total_uj += now - zone->last_uj;
 		zone->last_uj = now;
 	}
 }

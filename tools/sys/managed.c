@@ -15,7 +15,7 @@ const char *device_explain(int error)
 	if (error == -ENOENT)
 		return NUMAHOME_DEVICE " is missing; in a container, pass that device in";
 	if (error == -EACCES || error == -EPERM)
-		return "no permission to open " NUMAHOME_DEVICE "; give it mode 0666, and allow it in the cgroup";
+		return "you may not open " NUMAHOME_DEVICE "; check its mode and the cgroup";
 	return "cannot open " NUMAHOME_DEVICE "; reload the module";
 }
 
@@ -52,8 +52,7 @@ void fail_process(pid_t pid, int error)
 		fail("no permission for process %d: that takes the right to ptrace it; try as root",
 		     pid);
 	case -ENODATA:
-		fail("process %d is not managed; use 'numahome run', or 'numahome attach [--observe] %d'",
-		     pid, pid);
+		fail("process %d is not managed; try 'numahome attach [--observe] %d'", pid, pid);
 	default:
 		fail("process %d: %s", pid, strerror(-error));
 	}

@@ -49,6 +49,6 @@ const char *module_obstacle(const char *feature)
 	if (!module_loaded())
 		return "the numahome module is not loaded; run 'modprobe numahome' as root";
 	if (module_has("next-touch"))
-		return "this platform cannot have per-node page tables; 'dmesg | grep numahome' says why";
-	return "this kernel lacks the numahome patches and offers only lookup; boot a patched kernel";
+		return "this platform cannot have per-node page tables; dmesg says why";
+	return "this kernel lacks the numahome patches, so only lookup works; boot a patched one";
 }

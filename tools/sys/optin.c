@@ -13,7 +13,7 @@ int optin_self(__u32 flags, __u64 nodes)
 {
 	if (prctl(PR_SET_NUMAHOME, (unsigned long)flags, (unsigned long)nodes, 0UL, 0UL))
 		return -errno;
-	return prctl(PR_GET_NUMAHOME, 0UL, 0UL, 0UL, 0UL) == (int)flags ? 0 : -ENOSYS;
+	return prctl(PR_GET_NUMAHOME, 0UL, 0UL, 0UL, 0UL) == (int)flags ? 0 : OPTIN_BLOCKED;
 }
 
 bool optin_filtered(void)
@@ -37,15 +37,21 @@ bool optin_gate_closed(void)
 	return module_setting_is("unprivileged", 0) && !is_administrator();
 }
 
+static const char filter_explanation[] =
+	"a sandbox's seccomp filter blocks the opt-in; allow prctl 0x4e484d53 and 0x4e484d47";
+
 static const char *explain_denial(int error)
 {
+	static const char gate[] =
+		"only root may opt in here; an administrator can run 'numahome set unprivileged 1'";
+
 	/* The gate does not stop a process from asking; a filter's EPERM usually does. */
 	if (error == -EPERM && optin_gate_closed() &&
 	    prctl(PR_GET_NUMAHOME, 0UL, 0UL, 0UL, 0UL) >= 0)
-		return "only root may opt in on this machine; an administrator can run 'numahome set unprivileged 1'";
+		return gate;
 	if (optin_filtered())
-		return "a seccomp filter (a container or sandbox) blocks the opt-in; allow prctl 0x4e484d53 and 0x4e484d47 in its profile";
-	if (error == -EPERM || error == -EACCES || error == -ENOSYS)
+		return filter_explanation;
+	if (error == -EPERM || error == -EACCES || error == OPTIN_BLOCKED)
 		return "a security module or sandbox denied the opt-in; see the audit log";
 	return strerror(-error);
 }
@@ -57,7 +63,7 @@ const char *optin_explain(int error)
 
 	if (file_exists(system_path("/sys/devices/system")) &&
 	    count_nodes(topology_nodes("online")) == 1)
-		return "this machine has only one NUMA node, so there is nothing for numahome to do";
+		return "this machine has only one NUMA node, so numahome has nothing to do";
 	if (obstacle)
 		return obstacle;
 
@@ -65,11 +71,11 @@ const char *optin_explain(int error)
 	case -ESHUTDOWN:
 		return "numahome is switched off; run 'numahome set run 1' as root";
 	case -ERANGE:
-		return "a node in --nodes has no memory or has left the cpuset; see 'numactl --show'";
+		return "a node in --nodes has left the cpuset or has no memory; see 'numactl -s'";
 	case -EMEDIUMTYPE:
-		return "the process has an LDT (modify_ldt), which per-node page tables cannot hold";
+		return "the process has an LDT (modify_ldt), which numahome does not support";
 	case -ENOMEM:
-		return "there is no memory for per-node page tables; free some, or raise the cgroup's limit";
+		return "no memory for per-node page tables; free some, or raise the cgroup's limit";
 	default:
 		return explain_denial(error);
 	}

@@ -3,7 +3,12 @@
 #ifndef SYS_OPTIN_H
 #define SYS_OPTIN_H
 
+#include <errno.h>
+
 #include "util.h"
+
+/* The opt-in seemed to work but did not, or would have killed the caller. */
+#define OPTIN_BLOCKED	(-ECANCELED)
 
 int optin_self(__u32 flags, __u64 nodes);
 bool optin_filtered(void);

@@ -17,6 +17,7 @@
 #include "sys/managed.h"
 #include "sys/pagemap.h"
 #include "sys/pages.h"
+#include "sys/topology.h"
 
 #define BATCH_PAGES	512
 #define BATCH_EXTENTS	256
@@ -132,9 +133,12 @@ static int ask_move_pages(const struct page_reader *reader, struct batch *batch)
 		addresses[i] = (void *)(uintptr_t)(batch->start + i * batch->step);
 	if (!move_pages(reader->pid, batch->count, addresses, NULL, batch->nodes, 0))
 		return 0;
-	/* A kernel without NUMA. */
-	memset(batch->nodes, 0, sizeof(batch->nodes));
-	return errno == ENOSYS ? 0 : errno == EINVAL ? -ESRCH : -errno;
+	/* A kernel without NUMA lacks the call, and needs none. */
+	if (errno != ESRCH && topology_nodes("online") == node_bit(0)) {
+		memset(batch->nodes, 0, sizeof(batch->nodes));
+		return 0;
+	}
+	return errno == EINVAL ? -ESRCH : -errno;
 }
 
 static int find_nodes(struct page_reader *reader, struct batch *batch)

@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A made-up kernel for the host tests; /sys and /dev lie under $MOCK_ROOT. The process $MOCK_PID is
+ * managed. Each node with CPUs touches 2 MiB of it, in turn from address $MOCK_ARRAY, and all of
+ * that lies on the first node. The second has a copy of the first 8 pages.
+ */
+#include <errno.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+
+#include "sys/clock.h"
+#include "sys/file.h"
+#include "sys/topology.h"
+#include "tests/mock.h"
+
+#define COPIED_PAGES	8
+
+[[gnu::constructor]] static void choose_root(void)
+{
+	system_root = getenv("MOCK_ROOT") ?: "";
+}
+
+static __u64 setting(const char *name)
+{
+	return strtoull(getenv(name) ?: "0", NULL, 0);
+}
+
+static int result(int error)
+{
+	errno = error;
+	return error ? -1 : 0;
+}
+
+/* Each counter is its index in MiB, except that 1 MiB moves every millisecond. */
+static void fill_counters(__u64 *counters)
+{
+	for (int i = 0; i < NUMAHOME_NR_COUNTERS; i++)
+		counters[i] = i * MIB;
+	counters[NUMAHOME_MOVED_BYTES] = now_ms() * MIB;
+}
+
+static void fill_status(struct numahome_status *status, __u64 nodes)
+{
+	__u64 (*matrix)[MAX_NODES] = (void *)(uintptr_t)status->matrix;
+	int home = next_node(nodes, 0);
+
+	status->flags = NUMAHOME_MANAGE | NUMAHOME_COPY;
+	status->job_id = 7;
+	status->cpu_nodes = nodes;
+	status->memory_nodes = nodes;
+	status->copy_bytes[next_node(nodes, home + 1)] = COPIED_PAGES * BASE_PAGE;
+	fill_counters(status->counters);
+	for_each_node(node, matrix ? nodes : 0)
+		matrix[node][home] = REGION_BYTES;
+}
+
+static void fill_regions(struct numahome_regions *query, __u64 nodes)
+{
+	struct numahome_region *regions = (void *)(uintptr_t)query->regions;
+
+	query->count = 0;
+	for_each_node(node, query->start ? 0 : nodes) {
+		struct numahome_region *region = &regions[query->count];
+
+		memset(region, 0, sizeof(*region));
+		region->start = setting("MOCK_ARRAY") + query->count * REGION_BYTES;
+		region->touched[node] = NUMAHOME_REGION_PAGES;
+		region->flags = query->count++ ? NUMAHOME_REGION_MISPLACED : 0;
+		query->start = region->start + REGION_BYTES;
+	}
+	if (query->count) {
+		regions->copy_nodes = node_bit(next_node(nodes, next_node(nodes, 0) + 1));
+		regions->copied[0] = (1 << COPIED_PAGES) - 1;
+	}
+}
+
+static void fill_sample(struct numahome_sample *sample, __u64 nodes)
+{
+	struct numahome_fault *faults = (void *)(uintptr_t)sample->faults;
+	int home = next_node(nodes, 0), away = next_node(nodes, home + 1);
+
+	sample->count = 100;
+	for (__u32 i = 0; i < sample->count; i++)
+		faults[i] = (struct numahome_fault){ sample->pid, away, home };
+}
+
+static void fill_job(struct numahome_job *job, __u64 nodes)
+{
+	*job = (struct numahome_job){
+		.cpu_nodes = nodes,
+		.start_local_bytes = 25 * MIB,
+		.start_touched_bytes = 100 * MIB,
+		.end_local_bytes = 49 * MIB,
+		.end_touched_bytes = 50 * MIB,
+	};
+	fill_counters(job->counters);
+}
+
+static int about_process(unsigned long command, void *argument, __u64 nodes)
+{
+	if (*(__s32 *)argument != (__s32)setting("MOCK_PID"))
+		return result(ENODATA);
+	if (command == NUMAHOME_IOC_STATUS)
+		fill_status(argument, nodes);
+	else if (command == NUMAHOME_IOC_REGIONS)
+		fill_regions(argument, nodes);
+	else if (command == NUMAHOME_IOC_SAMPLE)
+		fill_sample(argument, nodes);
+	return 0;
+}
+
+int __wrap_ioctl(int fd, unsigned long command, void *argument)
+{
+	struct numahome_list *list = argument;
+
+	if (_IOC_TYPE(command) == 'f' && setting("MOCK_OLD_KERNEL"))
+		return result(ENOTTY);
+	if (_IOC_TYPE(command) != NUMAHOME_IOC)
+		return __real_ioctl(fd, command, argument);
+
+	switch (command) {
+	case NUMAHOME_IOC_LIST:
+		list->count = 1;
+		*(__s32 *)(uintptr_t)list->pids = setting("MOCK_PID");
+		return 0;
+	case NUMAHOME_IOC_JOB:
+		fill_job(argument, topology_nodes("has_cpu"));
+		return 0;
+	case NUMAHOME_IOC_WATCH_JOB:
+		return 0;
+	default:
+		return about_process(command, argument, topology_nodes("has_cpu"));
+	}
+}
+
+/* The opt-in fails with errno $MOCK_ERROR, and never reaches the host's kernel. */
+int __wrap_prctl(int option, unsigned long argument, ...)
+{
+	static unsigned long flags;
+
+	if (option == PR_GET_NUMAHOME)
+		return flags;
+	if (option != PR_SET_NUMAHOME)
+		return __real_prctl(option, argument, 0UL, 0UL, 0UL);
+	flags = setting("MOCK_ERROR") ? 0 : argument;
+	return result(setting("MOCK_ERROR"));
+}

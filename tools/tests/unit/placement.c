@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/proposal.h"
+#include "tests/unit/test.h"
+
+static struct topology topology;
+
+/* A remote access weighs 1.5. */
+static void make_nodes(__u64 nodes)
+{
+	topology.nodes = nodes;
+	for_each_node(node, nodes)
+		for_each_node(other, nodes)
+			topology.distance[node][other] = node == other ? 10 : 15;
+}
+
+static void check_known_answer(const int *ids)
+{
+	static const struct {
+		__u64 accesses[4];
+		int order, column, cost;
+	} rows[] = {
+		{ { 100, 1000, 0, 2000 }, 3, 3, 3650 },
+		{ { 1300, 200, 3500, 1300 }, 1, 2, 7700 },
+		{ { 220, 5000, 500, 500 }, 0, 1, 6830 },
+		{ { 4500, 3800, 2000, 1000 }, 2, 0, 14700 },
+	};
+	struct placed_thread threads[4] = {};
+	int cpus[MAX_NODES] = {};
+	__u64 nodes = 0;
+
+	for (int column = 0; column < 4; column++) {
+		nodes |= node_bit(ids[column]);
+		cpus[ids[column]] = 1;
+		for (int row = 0; row < 4; row++)
+			threads[row].accesses[ids[column]] = rows[row].accesses[column];
+	}
+	make_nodes(nodes);
+	place_threads(threads, 4, &topology, cpus);
+	for (int row = 0; row < 4; row++) {
+		CHECK_EQ(threads[row].order, rows[row].order);
+		CHECK_EQ(threads[row].node, ids[rows[row].column]);
+		CHECK_EQ(threads[row].cost, rows[row].cost);
+	}
+}
+
+TEST(placement_gives_the_known_answer)
+{
+	check_known_answer((int[]){ 0, 1, 2, 3 });
+}
+
+TEST(placement_is_the_same_where_node_ids_have_gaps)
+{
+	check_known_answer((int[]){ 1, 3, 27, 33 });
+}
+
+TEST(a_rival_wins_if_its_node_is_less_loaded)
+{
+	struct placed_thread threads[] = {
+		{ .accesses = { 1000, 0 } },
+		{ .accesses = { 900, 675 } },
+	};
+
+	make_nodes(3);
+	place_threads(threads, 2, &topology, (int[]){ 2, 2 });
+	CHECK_EQ(threads[0].node, 0);
+	CHECK_EQ(threads[1].node, 1);
+
+	threads[1].accesses[1] = 674;
+	place_threads(threads, 2, &topology, (int[]){ 2, 2 });
+	CHECK_EQ(threads[1].node, 0);
+}
+
+TEST(placement_respects_cpu_counts)
+{
+	struct placed_thread threads[8] = {};
+	int placed[3] = {};
+
+	/* Everyone wants node 1, which has no CPU, and then node 0. */
+	for (int i = 0; i < 8; i++)
+		memcpy(threads[i].accesses, (__u64[]){ 100 + i, 1000, 0 }, 3 * sizeof(__u64));
+	make_nodes(7);
+	place_threads(threads, 8, &topology, (int[]){ 1, 0, 3 });
+	for (int i = 0; i < 8; i++)
+		placed[threads[i].node]++;
+	CHECK_EQ(placed[0], 2);
+	CHECK_EQ(placed[1], 0);
+	CHECK_EQ(placed[2], 6);
+}
+
+TEST(proposals_keep_to_the_cpus_of_the_job)
+{
+	struct placed_thread threads[] = { { .node = 1 }, { .node = 0 }, { .node = 1 } };
+	struct proposal proposal = { .threads = threads, .count = ARRAY_SIZE(threads) };
+	char *places, *list;
+
+	for (int cpu = 0; cpu < 16; cpu++) {
+		CPU_SET_S(cpu, sizeof(struct cpus), topology.cpus[cpu / 8].set);
+		if (cpu > 1 && cpu != 9)
+			CPU_SET_S(cpu, sizeof(struct cpus), proposal.cpus.set);
+	}
+	places = proposal_omp_places(&proposal, &topology);
+	list = proposal_node_cpus(&proposal, &topology, 1);
+	CHECK_TEXT(places, "{8},{2},{10}");
+	CHECK_TEXT(list, "8,10-15");
+	free(places);
+	free(list);
+}
