@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Each user has a clock for each resource. Spending moves it forward by the
+ * time that the amount takes at the user's rate, and the user waits while it is
+ * ahead of the real one. However many processes a user starts, they queue behind
+ * that one clock and delay nobody else.
+ */
+#include <linux/cleanup.h>
+#include <linux/jiffies.h>
+#include <linux/list.h>
+#include <linux/math64.h>
+#include <linux/sizes.h>
+#include <linux/slab.h>
+#include <linux/spinlock.h>
+#include <linux/timekeeping.h>
+
+#include "budget.h"
+#include "tunables.h"
+
+struct nh_budget {
+	struct list_head link;
+	kuid_t user;
+	unsigned int processes;
+	s64 clock_ns[NH_NR_RESOURCES];
+};
+
+/* Protects the list and all that is on it. Innermost. */
+static DEFINE_SPINLOCK(budgets_lock);
+static LIST_HEAD(budgets);
+static unsigned int nr_budgets;
+
+/* How far a clock may lag, which is how much can be saved up. */
+static const s64 burst_ns[NH_NR_RESOURCES] = {
+	[NH_SCAN_TIME] = NSEC_PER_SEC,
+	[NH_BANDWIDTH] = NSEC_PER_SEC / 10,
+};
+
+struct nh_budget *nh_budget_get(kuid_t user)
+{
+	struct nh_budget *spare __free(kfree) = kzalloc(sizeof(*spare), GFP_KERNEL);
+	struct nh_budget *budget;
+
+	guard(spinlock)(&budgets_lock);
+	list_for_each_entry(budget, &budgets, link) {
+		if (uid_eq(budget->user, user)) {
+			budget->processes++;
+			return budget;
+		}
+	}
+	if (spare) {
+		spare->user = user;
+		spare->processes = 1;
+		list_add(&spare->link, &budgets);
+		nr_budgets++;
+	}
+	return no_free_ptr(spare);
+}
+
+void nh_budget_put(struct nh_budget *budget)
+{
+	guard(spinlock)(&budgets_lock);
+	if (--budget->processes)
+		return;
+	list_del(&budget->link);
+	nr_budgets--;
+	kfree(budget);
+}
+
+void nh_budget_spend(struct nh_budget *budget, enum nh_resource resource, u64 amount)
+{
+	s64 earliest = ktime_get_ns() - burst_ns[resource];
+	u64 ns;
+
+	if (resource == NH_SCAN_TIME)
+		ns = div_u64(amount * 100, nh_tunable(NH_SCAN_CPU_PERCENT));
+	else
+		ns = mul_u64_u32_div(amount, NSEC_PER_SEC, nh_tunable(NH_MIGRATE_MIB_PER_S)) / SZ_1M;
+
+	guard(spinlock)(&budgets_lock);
+	budget->clock_ns[resource] = max(budget->clock_ns[resource], earliest) + ns * nr_budgets;
+}
+
+/* Jiffies until the user may spend again. */
+unsigned long nh_budget_wait(struct nh_budget *budget, enum nh_resource resource)
+{
+	s64 now = ktime_get_ns();
+
+	guard(spinlock)(&budgets_lock);
+	if (budget->clock_ns[resource] <= now)
+		return 0;
+	return nsecs_to_jiffies(budget->clock_ns[resource] - now) + 1;
+}

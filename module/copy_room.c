@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Copies are a cache. They are made only where there is memory to spare, and given back
+ * when there is not: by the scanner if it notices first, or else through a shrinker.
+ */
+#include <linux/memcontrol.h>
+#include <linux/shrinker.h>
+#include <linux/swap.h>
+#include <linux/vmstat.h>
+
+#include "process.h"
+#include "tunables.h"
+
+/* Copying stops with this share of a memcg or node still free. Half of it is defended. */
+#define MEMCG_HEADROOM_SHIFT	3
+#define NODE_HEADROOM_SHIFT	4
+#define PRESSURE_HOLD_MS	5000
+/* A set gives way only to one that is twice as hot. */
+#define HEAT_MARGIN		2
+
+static atomic_long_t reserved_pages[NUMAHOME_MAX_NODES];
+static struct shrinker *shrinker;
+
+/* Protects the list of processes that have had copies. Innermost. */
+static DEFINE_SPINLOCK(holders_lock);
+static LIST_HEAD(holders);
+
+/* These three return the pages to spare, which may be negative. */
+static long memcg_spare(struct mem_cgroup *memcg, unsigned int headroom_shift)
+{
+	long spare = LONG_MAX;
+
+#ifdef CONFIG_MEMCG
+	for (; memcg; memcg = parent_mem_cgroup(memcg)) {
+		long limit = min(READ_ONCE(memcg->memory.max), READ_ONCE(memcg->memory.high));
+
+		spare = min_t(long, spare,
+			      limit - (limit >> headroom_shift) - page_counter_read(&memcg->memory));
+	}
+#endif
+	return spare;
+}
+
+static long cap_spare(int node)
+{
+	return node_present_pages(node) * nh_tunable(NH_COPY_MAX_PERCENT) / 100 -
+	       atomic_long_read(&reserved_pages[node]);
+}
+
+static long node_spare(int node, unsigned int headroom_shift)
+{
+	long spare = -(node_present_pages(node) >> headroom_shift);
+
+	for (int i = 0; i < MAX_NR_ZONES; i++) {
+		struct zone *zone = &NODE_DATA(node)->node_zones[i];
+
+		if (managed_zone(zone))
+			spare += zone_page_state(zone, NR_FREE_PAGES) - high_wmark_pages(zone);
+	}
+	return min(spare, cap_spare(node));
+}
+
+static bool under_pressure(struct nh_process *process)
+{
+	return time_before(jiffies,
+			   READ_ONCE(process->copies.pressed_at) + msecs_to_jiffies(PRESSURE_HOLD_MS));
+}
+
+/* Are there @pages to spare on @node, if need be at the cost of colder copies? */
+static bool make_room(struct nh_process *process, int node, long pages, unsigned int heat)
+{
+	unsigned int colder = max(heat + 1, HEAT_MARGIN) - HEAT_MARGIN;
+	long lack;
+
+	if (under_pressure(process))
+		return false;
+	lack = pages - node_spare(node, NODE_HEADROOM_SHIFT);
+	if (lack > 0 && (lack > pages || nh_copy_evict(process, BIT_ULL(node), colder, lack) < lack))
+		return false;
+	lack = pages - memcg_spare(process->copies.memcg, MEMCG_HEADROOM_SHIFT);
+	return lack <= 0 || nh_copy_evict(process, U64_MAX, colder, lack) >= lack;
+}
+
+bool nh_copy_may_fit(struct nh_process *process, u64 nodes, unsigned int heat)
+{
+	nh_for_each_node(node, nodes) {
+		if (make_room(process, node, NH_REGION_PAGES, heat))
+			return true;
+	}
+	return false;
+}
+
+bool nh_copy_reserve(struct nh_process *process, int node, unsigned int pages, unsigned int heat)
+{
+	if (!make_room(process, node, pages, heat))
+		return false;
+	/* Other kthreads have seen the same room. */
+	atomic_long_add_return(pages, &reserved_pages[node]);
+	if (cap_spare(node) >= 0)
+		return true;
+	nh_copy_unreserve(node, pages);
+	return false;
+}
+
+void nh_copy_unreserve(int node, unsigned int pages)
+{
+	if (pages)
+		atomic_long_sub(pages, &reserved_pages[node]);
+}
+
+/* Tell reclaim that the process now has copies on @nodes. */
+void nh_copy_announce(struct nh_process *process, u64 nodes)
+{
+	scoped_guard(spinlock, &holders_lock) {
+		if (list_empty(&process->copies.link))
+			list_add(&process->copies.link, &holders);
+	}
+#ifdef CONFIG_MEMCG
+	nh_for_each_node(node, nodes)
+		set_shrinker_bit(process->copies.memcg, node, shrinker->id);
+#endif
+}
+
+/* For the scanner, before each pass: drop the copies that may no longer be kept. */
+void nh_copy_trim(struct nh_process *process, const struct nh_bounds *bounds)
+{
+	struct mem_cgroup *memcg = get_mem_cgroup_from_mm(process->state.mm);
+	struct nh_copies *copies = &process->copies;
+	u64 allowed = bounds->has_policy || memcg != copies->memcg ? 0 : bounds->targets;
+	long lack;
+
+	for (int node = 0; node < nr_node_ids; node++) {
+		if (!nh_copy_bytes(process, node))
+			continue;
+		lack = allowed & BIT_ULL(node) ? -node_spare(node, NODE_HEADROOM_SHIFT + 1) :
+						 LONG_MAX;
+		if (lack > 0)
+			nh_copy_evict(process, BIT_ULL(node), NH_HEATS, lack);
+	}
+	lack = -memcg_spare(memcg, MEMCG_HEADROOM_SHIFT + 1);
+	if (lack > 0)
+		nh_copy_evict(process, U64_MAX, NH_HEATS, lack);
+
+	mem_cgroup_put(xchg(&copies->memcg, memcg));
+}
+
+void nh_copies_destroy(struct nh_process *process)
+{
+	scoped_guard(spinlock, &holders_lock)
+		list_del(&process->copies.link);
+	mem_cgroup_put(process->copies.memcg);
+	WARN_ON_ONCE(!xa_empty(&process->copies.sets));
+}
+
+static unsigned long reclaimable(struct nh_process *process, const struct shrink_control *control)
+{
+	if (control->nid >= NUMAHOME_MAX_NODES || READ_ONCE(process->copies.memcg) != control->memcg)
+		return 0;
+	return PHYS_PFN(nh_copy_bytes(process, control->nid));
+}
+
+static unsigned long count_copies(struct shrinker *unused, struct shrink_control *control)
+{
+	struct nh_process *process;
+	unsigned long pages = 0;
+
+	guard(spinlock)(&holders_lock);
+	list_for_each_entry(process, &holders, copies.link)
+		pages += reclaimable(process, control);
+	return pages ?: SHRINK_EMPTY;
+}
+
+static struct nh_process *next_victim(const struct shrink_control *control)
+{
+	struct nh_process *process;
+
+	guard(spinlock)(&holders_lock);
+	list_for_each_entry(process, &holders, copies.link) {
+		if (reclaimable(process, control) && kref_get_unless_zero(&process->refs)) {
+			list_move_tail(&process->copies.link, &holders);
+			return process;
+		}
+	}
+	return NULL;
+}
+
+static unsigned long reclaim_copies(struct shrinker *unused, struct shrink_control *control)
+{
+	struct nh_process *process = next_victim(control);
+	unsigned long pages;
+
+	if (!process)
+		return SHRINK_STOP;
+	WRITE_ONCE(process->copies.pressed_at, jiffies);
+	pages = nh_copy_evict(process, BIT_ULL(control->nid), NH_HEATS, control->nr_to_scan);
+	nh_process_put(process);
+	mm_account_reclaimed_pages(pages);
+	return pages;
+}
+
+int nh_copy_room_init(void)
+{
+	shrinker = shrinker_alloc(SHRINKER_NUMA_AWARE | SHRINKER_MEMCG_AWARE | SHRINKER_NONSLAB,
+				  KBUILD_MODNAME "-copies");
+	if (!shrinker)
+		return -ENOMEM;
+	shrinker->count_objects = count_copies;
+	shrinker->scan_objects = reclaim_copies;
+	/* Half of all copies go at the first sign of pressure, long before the job's own pages. */
+	shrinker->seeks = 0;
+	shrinker->batch = 4 * NH_REGION_PAGES;
+	shrinker_register(shrinker);
+	return 0;
+}
+
+void nh_copy_room_exit(void)
+{
+	shrinker_free(shrinker);
+}

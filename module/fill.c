@@ -1,0 +1,278 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "fallback.h"
+#include "fill.h"
+#include "region.h"
+#include "replica.h"
+#include "sample.h"
+#include "zap.h"
+
+/* Longer than a batch of migration takes, so that its pages cost one fault in all. */
+#define MAX_WAIT_MS	200
+#define MAX_ATTEMPTS	16
+
+/* A real fault maps one page or, with fault-around, an aligned few. */
+#define FAULT_AROUND	(16 * PAGE_SIZE)
+
+enum progress {
+	SERVED,		/* the verdict is final */
+	BLOCKED,	/* by an open invalidation */
+	NEEDS_TABLES,
+	OBSTRUCTED,	/* by a table left over from small pages, where a huge one is now */
+	CONTENDED,
+};
+
+struct fill {
+	struct nh_process *process;
+	unsigned long addr;
+	unsigned long error_code;
+	unsigned long span;		/* the aligned stretch of 4 KiB entries to copy */
+	bool may_sleep;
+	bool is_miss;
+
+	struct nh_replica *replica;
+	enum numahome_miss verdict;
+	unsigned long blocked_at;
+	int level;			/* of the entry to write */
+	int missing_tables;
+	bool new_region;
+};
+
+static void set_leaf(u64 *slot, u64 leaf)
+{
+	u64 old = READ_ONCE(*slot), new = nh_refresh(old, leaf);
+
+	if (new != old)
+		WRITE_ONCE(*slot, new);
+}
+
+/* Copy the entries of @range, all under one region, to the table that @slot is in. */
+static void fill_pages(struct fill *fill, u64 *slot, struct nh_cursor primary,
+		       struct nh_range range)
+{
+	struct page **copies = nh_copy_pages(fill->replica, fill->addr);
+	unsigned int here = nh_level_index(NH_LEVEL_PAGE, fill->addr);
+	unsigned int i = nh_level_index(NH_LEVEL_PAGE, range.start);
+	unsigned int last = nh_level_index(NH_LEVEL_PAGE, range.end - 1);
+	u64 *table = slot - here;
+
+	for (; i <= last; i++) {
+		u64 leaf = primary.entry;
+
+		if (primary.level == NH_LEVEL_PAGE)
+			leaf = READ_ONCE(*(primary.slot - here + i));
+		if (!nh_present(leaf))
+			continue;
+
+		leaf = nh_mirror(leaf);
+		if (primary.level != NH_LEVEL_PAGE)
+			leaf = nh_zoom_leaf(leaf, i);
+		if (copies && copies[i])
+			leaf = nh_point_at_copy(leaf, NH_LEVEL_PAGE, copies[i]);
+		set_leaf(table + i, leaf);
+	}
+}
+
+static void fill_huge(struct fill *fill, u64 *slot, struct nh_cursor primary)
+{
+	u64 leaf = nh_mirror(primary.entry);
+
+	if (primary.level == NH_LEVEL_REGION) {
+		struct page **copies = nh_copy_pages(fill->replica, fill->addr);
+
+		if (copies && copies[0])
+			leaf = nh_point_at_copy(leaf, NH_LEVEL_REGION, copies[0]);
+		fill->new_region = !nh_present(READ_ONCE(*slot));
+	}
+	set_leaf(slot, leaf);
+}
+
+/* Find the slot for the entry, linking spare tables on the way. */
+static enum progress reach_slot(struct fill *fill, u64 **slot)
+{
+	for (;;) {
+		struct nh_cursor at = nh_walk(fill->replica->root, fill->addr, fill->level);
+		u64 *table;
+
+		*slot = at.slot;
+		if (at.level == fill->level)
+			return nh_is_table(at.entry, at.level) ? OBSTRUCTED : SERVED;
+		/* A huge entry where small ones belong: every split and zoom zaps it first. */
+		if (nh_present(at.entry))
+			return CONTENDED;
+
+		table = nh_replica_take_spare(fill->replica);
+		if (!table) {
+			fill->missing_tables = at.level - fill->level;
+			return NEEDS_TABLES;
+		}
+		nh_link_table(at.slot, at.level, table);
+		fill->new_region |= at.level == NH_LEVEL_REGION;
+	}
+}
+
+/* Read the primary, and tell whether the fault is one that a fill can cure. */
+static bool consult_primary(struct fill *fill, struct nh_cursor *primary)
+{
+	*primary = nh_walk(fill->process->state.mm->pgd, fill->addr, NH_LEVEL_PAGE);
+	fill->verdict = NUMAHOME_MISS_REAL;
+	if (nh_present(primary->entry))
+		fill->verdict = nh_classify_fault(primary->entry, fill->error_code);
+	return fill->verdict == NUMAHOME_MISS_FILLED;
+}
+
+static enum progress fill_locked(struct fill *fill)
+{
+	struct nh_range clear = { 0, nh_user_end() };
+	unsigned long addr = fill->addr, size;
+	struct nh_cursor primary;
+	enum progress progress;
+	u64 *slot;
+
+	fill->blocked_at = addr;
+	if (!nh_gate_clip(&fill->process->gate, addr, &clear, fill->may_sleep))
+		return BLOCKED;
+	if (!consult_primary(fill, &primary))
+		return SERVED;
+
+	/* Any change to a part of a huge page is a change to all of it. */
+	size = nh_level_size(primary.level);
+	if (clear.start > round_down(addr, size)) {
+		fill->blocked_at = clear.start - 1;
+		return BLOCKED;
+	}
+	if (clear.end < round_down(addr, size) + size) {
+		fill->blocked_at = clear.end;
+		return BLOCKED;
+	}
+	if (!nh_primary_touch(primary.slot, &primary.entry, fill->error_code))
+		return CONTENDED;
+
+	fill->level = primary.level;
+	if (fill->level == NH_LEVEL_REGION && nh_region_is_zoomed(fill->process, addr))
+		fill->level = NH_LEVEL_PAGE;
+	progress = reach_slot(fill, &slot);
+	if (progress != SERVED)
+		return progress;
+
+	size = fill->new_region ? NH_REGION_SIZE : fill->span;
+	if (fill->is_miss && nh_sample_record(fill->process, primary))
+		size = PAGE_SIZE;
+	clear.start = max(clear.start, round_down(addr, size));
+	clear.end = min(clear.end, round_down(addr, size) + size);
+	if (fill->level == NH_LEVEL_PAGE)
+		fill_pages(fill, slot, primary, clear);
+	else
+		fill_huge(fill, slot, primary);
+
+	nh_count(fill->process, NUMAHOME_FILLS, 1);
+	if (fill->new_region)
+		atomic_inc(&fill->process->scan.new_regions);
+	return SERVED;
+}
+
+/* Interrupts are off, so the node cannot change and the primary's tables cannot be freed. */
+static enum progress try_fill(struct fill *fill)
+{
+	int node = numa_node_id();
+	enum progress progress;
+
+	lockdep_assert_irqs_disabled();
+	if (!(nh_replica_nodes(fill->process) & BIT_ULL(node))) {
+		/* We slept, and woke on a node that runs on the primary table. */
+		fill->verdict = NUMAHOME_MISS_FILLED;
+		return SERVED;
+	}
+	fill->replica = fill->process->replicas[node];
+
+	if (!nh_lock_or_give_up(&fill->replica->lock, fill->may_sleep))
+		return CONTENDED;
+	__acquire(&fill->replica->lock);
+	progress = fill_locked(fill);
+	raw_spin_unlock(&fill->replica->lock);
+	return progress;
+}
+
+/* Do what could not be done under the lock. Interrupts are on. False if it is no use. */
+static bool make_way(struct fill *fill, enum progress progress, unsigned long deadline)
+{
+	unsigned long end;
+
+	switch (progress) {
+	case BLOCKED:
+		return fill->is_miss &&
+		       nh_gate_wait(&fill->process->gate, fill->blocked_at, deadline);
+	case NEEDS_TABLES:
+		/* One more, for a miss that cannot allocate. */
+		return nh_replica_stock_up(fill->replica, fill->missing_tables + 1);
+	case OBSTRUCTED:
+		end = nh_entry_end(fill->level, fill->addr);
+		nh_zap_now(fill->process, end - nh_level_size(fill->level), end);
+		return true;
+	default:
+		return true;
+	}
+}
+
+/* Called, and returns, with interrupts off. */
+static bool run_fill(struct fill *fill)
+{
+	unsigned long deadline = jiffies + msecs_to_jiffies(MAX_WAIT_MS);
+	unsigned int attempts = fill->may_sleep ? MAX_ATTEMPTS : 1;
+	enum progress progress;
+	bool go_on = true;
+
+	while ((progress = try_fill(fill)) != SERVED && --attempts && go_on) {
+		local_irq_enable();
+		go_on = make_way(fill, progress, deadline);
+		local_irq_disable();
+	}
+
+	if (fill->new_region && fill->may_sleep) {
+		local_irq_enable();
+		nh_scan_notice_growth(fill->process);
+		local_irq_disable();
+	}
+	return progress == SERVED;
+}
+
+enum numahome_miss nh_fill_miss(struct nh_process *process, unsigned long addr,
+				unsigned long error_code, bool may_sleep)
+{
+	struct fill fill = {
+		.process = process,
+		.addr = addr,
+		.error_code = error_code,
+		.span = NH_REGION_SIZE,
+		.may_sleep = may_sleep,
+		.is_miss = true,
+	};
+	struct nh_cursor primary;
+
+	/* The vsyscall page, which is emulated. */
+	if (addr >= nh_user_end())
+		return NUMAHOME_MISS_REAL;
+
+	if (!run_fill(&fill) && consult_primary(&fill, &primary)) {
+		fill.verdict = NUMAHOME_MISS_FALL_BACK;
+		nh_count(process, NUMAHOME_FALLBACKS, 1);
+		nh_fallback_note();
+	}
+	if (fill.verdict == NUMAHOME_MISS_FILLED || fill.verdict == NUMAHOME_MISS_FALL_BACK)
+		nh_count(process, NUMAHOME_MISSES, 1);
+	return fill.verdict;
+}
+
+/* Saves the access a second trap. If it fails, the miss will try harder. */
+void nh_fill_after_fault(struct nh_process *process, unsigned long addr)
+{
+	struct fill fill = {
+		.process = process,
+		.addr = addr,
+		.span = FAULT_AROUND,
+		.may_sleep = true,
+	};
+
+	local_irq_disable();
+	run_fill(&fill);
+	local_irq_enable();
+}

@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ *	invalidation			fill
+ *	------------			----
+ *	open the range			lock the replica
+ *	lock the replica		give up if an open range overlaps
+ *	zap; unlock			read the primary; write the replica
+ *	change the primary; flush	unlock
+ *	close the range
+ *
+ * A fill that has the lock first is zapped. One that has it later finds the range
+ * open, or else closed and the primary in its new state.
+ */
+#include <linux/cleanup.h>
+#include <linux/jiffies.h>
+#include <linux/minmax.h>
+#include <linux/mm.h>
+#include <linux/sched/signal.h>
+
+#include "gate.h"
+
+#define TRYLOCK_ATTEMPTS	2000
+
+void nh_gate_init(struct nh_gate *gate)
+{
+	raw_spin_lock_init(&gate->lock);
+	init_waitqueue_head(&gate->waiters);
+}
+
+/* @key names the range until it is closed. Never fails and never sleeps. */
+void nh_gate_open(struct nh_gate *gate, const void *key, unsigned long start, unsigned long end)
+{
+	guard(raw_spinlock_irqsave)(&gate->lock);
+
+	if (gate->nr_slots < NH_GATE_SLOTS) {
+		gate->slots[gate->nr_slots].key = key;
+		gate->slots[gate->nr_slots++].range = (struct nh_range){ start, end };
+	} else if (gate->nr_open == gate->nr_slots) {
+		gate->overflow = (struct nh_range){ start, end };
+	} else {
+		gate->overflow.start = min(gate->overflow.start, start);
+		gate->overflow.end = max(gate->overflow.end, end);
+	}
+	WRITE_ONCE(gate->nr_open, gate->nr_open + 1);
+}
+
+static void remove_range(struct nh_gate *gate, const void *key)
+{
+	unsigned int i = 0;
+
+	guard(raw_spinlock_irqsave)(&gate->lock);
+	while (i < gate->nr_slots && gate->slots[i].key != key)
+		i++;
+	if (i < gate->nr_slots)
+		gate->slots[i] = gate->slots[--gate->nr_slots];
+	else if (WARN_ON_ONCE(gate->nr_open == gate->nr_slots))
+		return;
+	/* Pairs with nh_gate_clip(). */
+	smp_store_release(&gate->nr_open, gate->nr_open - 1);
+}
+
+void nh_gate_close(struct nh_gate *gate, const void *key)
+{
+	remove_range(gate, key);
+	if (wq_has_sleeper(&gate->waiters))
+		wake_up_all(&gate->waiters);
+}
+
+/*
+ * A fault with faults disabled may come from a tracer, inside any lock, even this
+ * one. Such a caller must not wait for long. Interrupts are off.
+ */
+bool nh_lock_or_give_up(raw_spinlock_t *lock, bool may_spin)
+{
+	unsigned int attempts = TRYLOCK_ATTEMPTS;
+
+	if (may_spin) {
+		raw_spin_lock(lock);
+		__release(lock);
+		return true;
+	}
+	while (!raw_spin_trylock(lock)) {
+		if (!--attempts)
+			return false;
+		cpu_relax();
+	}
+	__release(lock);
+	return true;
+}
+
+static bool exclude(const struct nh_range *open, unsigned long addr, struct nh_range *range)
+{
+	if (addr >= open->end)
+		range->start = max(range->start, open->end);
+	else if (addr < open->start)
+		range->end = min(range->end, open->start);
+	else
+		return false;
+	return true;
+}
+
+static bool clip(struct nh_gate *gate, unsigned long addr, struct nh_range *range)
+{
+	unsigned int i;
+
+	lockdep_assert_held(&gate->lock);
+	for (i = 0; i < gate->nr_slots; i++) {
+		if (!exclude(&gate->slots[i].range, addr, range))
+			return false;
+	}
+	return gate->nr_open == gate->nr_slots || exclude(&gate->overflow, addr, range);
+}
+
+/*
+ * Shrink @range to the part around @addr that no open range overlaps. False if
+ * there is none. The caller holds a replica lock.
+ */
+bool nh_gate_clip(struct nh_gate *gate, unsigned long addr, struct nh_range *range, bool may_spin)
+{
+	bool clear;
+
+	/* Pairs with remove_range(): the primary is read after its change. */
+	if (!smp_load_acquire(&gate->nr_open))
+		return true;
+	if (!nh_lock_or_give_up(&gate->lock, may_spin))
+		return false;
+	__acquire(&gate->lock);
+	clear = clip(gate, addr, range);
+	raw_spin_unlock(&gate->lock);
+	return clear;
+}
+
+bool nh_gate_is_clear(struct nh_gate *gate, unsigned long start, unsigned long end)
+{
+	struct nh_range range = { start, end };
+
+	guard(raw_spinlock_irqsave)(&gate->lock);
+	return clip(gate, start, &range) && range.end == end;
+}
+
+/* Sleep until no open range covers @addr. False after @deadline, or on a fatal signal. */
+bool nh_gate_wait(struct nh_gate *gate, unsigned long addr, unsigned long deadline)
+{
+	long timeout = deadline - jiffies;
+
+	return timeout > 0 &&
+	       wait_event_killable_timeout(gate->waiters, nh_gate_is_clear(gate, addr, addr + 1),
+					   timeout) > 0;
+}

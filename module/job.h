@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A job: the figures of one opt-in and of all processes that inherit it. */
+#ifndef NUMAHOME_JOB_H
+#define NUMAHOME_JOB_H
+
+#include <linux/refcount.h>
+#include <linux/spinlock.h>
+
+#include "counters.h"
+
+/* What one process contributes to its job. */
+struct nh_share {
+	u64 live;
+	u64 start_local, start_touched;
+	u64 end_local, end_touched;
+	u64 overhead;
+	u64 copies;
+};
+
+struct nh_job {
+	refcount_t refs;
+	u64 id;
+	struct nh_job *parent;		/* the opt-in that this one replaced */
+	unsigned int depth;
+	struct nh_counters *counters;
+
+	spinlock_t lock;		/* protects the rest; innermost */
+	struct nh_share sum;
+	u64 cpu_nodes;
+	u64 peak_overhead;
+	u64 peak_copies;
+};
+
+struct nh_job *nh_job_create(struct nh_job *parent);
+struct nh_job *nh_job_get(struct nh_job *job);
+void nh_job_put(struct nh_job *job);
+void nh_job_update(struct nh_job *job, const struct nh_share *old, const struct nh_share *new,
+		   u64 cpu_nodes);
+void nh_job_read(struct nh_job *job, struct numahome_job *figures);
+
+#endif /* NUMAHOME_JOB_H */

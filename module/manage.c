@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: GPL-2.0
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/capability.h>
+#include <linux/ptrace.h>
+#include <linux/sched/mm.h>
+#include <linux/sched/task.h>
+
+#include "check.h"
+#include "copy.h"
+#include "fallback.h"
+#include "hooks.h"
+#include "manage.h"
+#include "process.h"
+#include "tunables.h"
+#include "worker.h"
+#include "x86.h"
+
+static bool has_replicas;
+
+bool nh_manage_has_replicas(void)
+{
+	return has_replicas;
+}
+
+static bool may_opt_in(void)
+{
+	return nh_tunable(NH_UNPRIVILEGED) || capable(CAP_SYS_ADMIN);
+}
+
+static int check_request(u64 flags)
+{
+	const u64 modes = NUMAHOME_OBSERVE | NUMAHOME_COPY;
+
+	if ((flags & ~modes) != NUMAHOME_MANAGE || (flags & modes) == modes)
+		return -EINVAL;
+	if (!has_replicas)
+		return -EOPNOTSUPP;
+	if (num_online_nodes() < 2)
+		return -ENODEV;
+	if (!may_opt_in())
+		return -EPERM;
+	return nh_run() == NH_RUN_UNDO ? -ESHUTDOWN : 0;
+}
+
+/* Start a new job. It replaces @old, if there is one, and counts towards it. */
+static int opt_in(struct task_struct *task, struct mm_struct *mm, u32 flags, u64 nodes,
+		  struct nh_process *old)
+{
+	struct nh_request request = { .task = task, .mm = mm, .flags = flags, .nodes = nodes };
+	int err;
+
+	if (nodes & ~nh_bounds_of_task(task))
+		return -ERANGE;
+	request.job = nh_job_create(old ? old->job : NULL);
+	if (!request.job)
+		return -ENOMEM;
+
+	if (old)
+		nh_process_detach(old);
+	err = nh_process_attach(&request);
+	nh_job_put(request.job);
+	return err;
+}
+
+int nh_manage_attach(const struct numahome_target *target)
+{
+	struct task_struct *task;
+	struct mm_struct *mm;
+	int err = check_request(target->flags);
+
+	if (err)
+		return err;
+	mm = nh_access_pid(target->pid, PTRACE_MODE_ATTACH_FSCREDS, &task);
+	if (IS_ERR(mm))
+		return PTR_ERR(mm);
+
+	err = opt_in(task, mm, target->flags, target->nodes, NULL);
+	mmput(mm);
+	put_task_struct(task);
+	return err;
+}
+
+int nh_manage_detach(const struct numahome_target *target)
+{
+	struct nh_process *process;
+
+	if (target->flags || target->nodes)
+		return -EINVAL;
+	process = nh_process_of_pid(target->pid, PTRACE_MODE_ATTACH_FSCREDS);
+	if (IS_ERR(process))
+		return PTR_ERR(process);
+	nh_process_detach(process);
+	nh_process_put(process);
+	return 0;
+}
+
+int nh_manage_next_touch(const struct numahome_next_touch *range)
+{
+	struct mm_struct *mm;
+	int err;
+
+	if (range->reserved)
+		return -EINVAL;
+	mm = nh_access_pid(range->pid, PTRACE_MODE_ATTACH_FSCREDS, NULL);
+	if (IS_ERR(mm))
+		return PTR_ERR(mm);
+	err = numahome_next_touch(mm, range->start, range->length);
+	mmput(mm);
+	return err;
+}
+
+long nh_manage_prctl(int option, unsigned long flags, unsigned long nodes)
+{
+	struct nh_process *process = nh_process_of_mm(current->mm);
+	long ret = 0;
+
+	if (option == PR_GET_NUMAHOME)
+		ret = flags || nodes ? -EINVAL : process ? (long)process->flags : 0;
+	else if (flags)
+		ret = check_request(flags) ?: opt_in(current, current->mm, flags, nodes, process);
+	else if (nodes)
+		ret = -EINVAL;
+	else if (process)
+		nh_process_detach(process);
+
+	if (process)
+		nh_process_put(process);
+	return ret;
+}
+
+void nh_manage_inherit(struct nh_process *parent, struct task_struct *task, struct mm_struct *mm,
+		       bool gains_privilege)
+{
+	struct nh_request request = {
+		.task = task,
+		.mm = mm,
+		.job = parent->job,
+		.flags = parent->flags,
+		.nodes = parent->nodes,
+		.replica_nodes = nh_replica_nodes(parent),
+	};
+
+	if (gains_privilege || nh_process_attach(&request))
+		nh_count(parent, NUMAHOME_PROCESSES_REFUSED, 1);
+}
+
+/* When this returns with run at 0 or 2, no page is moving any more. */
+void nh_manage_follow_settings(void)
+{
+	struct nh_process *process;
+	unsigned long id;
+
+	/* Pairs with nh_process_attach(): it sees the new run, or we see its process. */
+	smp_mb();
+	nh_for_each_process(id, process) {
+		if (nh_run() == NH_RUN_UNDO)
+			nh_process_detach(process);
+		else
+			nh_scan_follow_settings(process);
+		nh_process_put(process);
+		cond_resched();
+	}
+	if (nh_run() != NH_RUN_WORK)
+		nh_workers_flush();
+}
+
+static const char *why_no_replicas(void)
+{
+	if (nr_node_ids > NUMAHOME_MAX_NODES)
+		return "node IDs above 63 are possible";
+	return numahome_roots_unsupported();
+}
+
+int nh_manage_init(void)
+{
+	const char *obstacle = why_no_replicas();
+	int err;
+
+	has_replicas = !obstacle;
+	if (obstacle)
+		pr_info("no replicas and no copies: %s\n", obstacle);
+	else if (num_online_nodes() < 2)
+		pr_info("this machine has one node, so there is nothing to do\n");
+
+	err = has_replicas ? nh_workers_init() : 0;
+	if (err)
+		return err;
+	err = nh_copy_room_init();
+	if (err)
+		goto out_workers;
+	err = numahome_register(&nh_hooks);
+	if (err)
+		goto out_copies;
+	nh_check_init();
+	return 0;
+
+out_copies:
+	nh_copy_room_exit();
+out_workers:
+	nh_workers_exit();
+	return err;
+}
+
+void nh_manage_exit(void)
+{
+	nh_check_exit();
+
+	WRITE_ONCE(nh_run_state, NH_RUN_UNDO);
+	/* Opt-ins and forks that have not seen that are over after this. */
+	numahome_synchronize();
+	nh_manage_follow_settings();
+	nh_processes_drain();
+
+	numahome_unregister();
+	nh_fallback_exit();
+	nh_copy_room_exit();
+	nh_workers_exit();
+}

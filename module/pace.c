@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/minmax.h>
+
+#include "pace.h"
+
+#define SILENCE_MS	2000
+#define GRUDGE_MS	5000
+
+/* Quick passes that may go by without result. One that is not typical costs less. */
+#define PASS_COST	4
+#define PATIENCE	(24 * PASS_COST)
+
+/* Stacks, locks and the C library are always a little misplaced, and sit in the cache. */
+bool nh_pace_matters(u64 pages, u64 touched)
+{
+	return pages >= 32 && pages >= touched / 256;
+}
+
+/*
+ * A window in which a busy node fell silent shows a serial phase or a descheduled CPU,
+ * and would make that node's pages look like somebody else's. It is not believed until
+ * the silence has lasted.
+ */
+bool nh_pace_is_typical(struct nh_activity *activity, const struct nh_window_totals *totals,
+			u64 nodes, u32 now_ms)
+{
+	u64 total = 0, busy;
+	bool typical = true;
+
+	nh_for_each_node(node, nodes)
+		total += totals->by_node[node];
+	busy = max(total / (8 * hweight64(nodes)), 32);
+
+	nh_for_each_node(node, nodes) {
+		u64 pages = totals->by_node[node];
+
+		if (pages < activity->pages[node] / 16 &&
+		    now_ms - activity->at_ms[node] < SILENCE_MS) {
+			typical = false;
+		} else {
+			activity->pages[node] = pages >= busy ? min(pages, U32_MAX) : 0;
+			activity->at_ms[node] = now_ms;
+		}
+	}
+	return typical;
+}
+
+/* Short enough that the users of a page differ, and long enough to see most pages. */
+unsigned int nh_pace_window(unsigned int window_ms, const struct nh_window_totals *totals,
+			    unsigned int min_ms, unsigned int max_ms)
+{
+	if (totals->saturated > totals->touched / 4)
+		window_ms /= 2;
+	else if (totals->missed > totals->wanted / 16 && totals->saturated <= totals->touched / 16 &&
+		 nh_pace_matters(totals->missed, totals->touched))
+		window_ms *= 2;
+	else if (!nh_pace_matters(totals->wanted, totals->touched))
+		window_ms = (window_ms + NH_USUAL_WINDOW_MS + (window_ms < NH_USUAL_WINDOW_MS)) / 2;
+	return min(max(window_ms, min_ms), max_ms);
+}
+
+void nh_pace_init(struct nh_pace *pace)
+{
+	*pace = (struct nh_pace){ .patience = PATIENCE, .working = true };
+}
+
+/*
+ * Pass quickly while pages move or may soon, and back off otherwise. Evidence that
+ * never comes to anything wears patience out; only a new phase restores it.
+ */
+void nh_pace_period(struct nh_pace *pace, const struct nh_pass_result *pass, u32 now_ms,
+		    unsigned int min_ms, unsigned int max_ms)
+{
+	u64 pending = pass->typical ? pass->pending : max(pass->pending, pace->last_pending);
+	bool waiting = nh_pace_matters(pending, pass->touched);
+	bool new_phase = waiting && pending > 2 * pace->last_pending &&
+			 now_ms - pace->gave_up_at_ms > GRUDGE_MS;
+
+	if (pass->acted || (new_phase && (!pace->patience || pace->period_ms >= max_ms))) {
+		pace->patience = PATIENCE;
+	} else if (waiting && pace->patience) {
+		pace->patience -= min(pace->patience, pass->typical ? PASS_COST : 1);
+		if (!pace->patience)
+			pace->gave_up_at_ms = now_ms;
+	}
+
+	pace->last_pending = pending;
+	pace->working = pass->acted || (waiting && pace->patience);
+	pace->period_ms = min(max(pace->working ? 0 : 2 * pace->period_ms, min_ms), max_ms);
+}

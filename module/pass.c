@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What happens before and after each pass over a process. */
+#include "check.h"
+#include "replica.h"
+#include "tunables.h"
+#include "worker.h"
+
+#define CREATE_TRACE_POINTS
+#include "trace.h"
+
+static int distance(int from, int to)
+{
+	return node_distance(from, to);
+}
+
+/* Cpusets, affinity and the machine itself can all change under a running job. */
+void nh_pass_refresh_bounds(struct nh_process *process)
+{
+	struct nh_scan *scan = &process->scan;
+
+	nh_bounds_read(process, &scan->bounds);
+	nh_for_each_node(node, nh_worker_nodes()) {
+		scan->nearest[node] = nh_policy_nearest(distance, node, scan->bounds.targets);
+		scan->farther[node] = nh_policy_farther(distance, node, scan->nearest[node],
+							scan->bounds.sources);
+	}
+}
+
+void nh_pass_begin(struct nh_process *process)
+{
+	struct nh_scan *scan = &process->scan;
+
+	nh_pass_refresh_bounds(process);
+	if (nh_replicas_add(process, scan->bounds.cpu_nodes))
+		numahome_reload_roots(process->state.mm);
+	nh_for_each_node(node, process->replica_nodes)
+		WRITE_ONCE(process->replicas[node]->memory_node, nh_scan_memory_node(process, node));
+	nh_copy_trim(process, &scan->bounds);
+	nh_window_discover(process);
+
+	scan->window_ms = min(max(scan->window_ms, nh_tunable(NH_SCAN_WINDOW_MIN_MS)),
+			      nh_tunable(NH_SCAN_WINDOW_MAX_MS));
+	scan->pass = (struct nh_pass_result){ .typical = true };
+	scan->misplaced = 0;
+	memset(scan->matrix, 0, nr_node_ids * nr_node_ids * sizeof(*scan->matrix));
+	memset(scan->next_load, 0, sizeof(scan->next_load));
+}
+
+static void measure_memory(struct nh_process *process, struct nh_share *share)
+{
+	share->overhead = process->scan.history_bytes;
+	nh_for_each_node(node, process->replica_nodes)
+		share->overhead += nh_replica_table_bytes(process->replicas[node]);
+	share->copies = 0;
+	for (int node = 0; node < nr_node_ids; node++)
+		share->copies += nh_copy_bytes(process, node);
+}
+
+static void update_job(struct nh_process *process, const struct nh_share *share, u64 users)
+{
+	nh_job_update(process->job, &process->scan.share, share, users);
+	process->scan.share = *share;
+}
+
+/* The process's samples stay in its job's totals; its memory does not. */
+void nh_scan_leave_job(struct nh_process *process)
+{
+	struct nh_share share = process->scan.share;
+
+	measure_memory(process, &share);
+	update_job(process, &share, 0);
+	share.live = 0;
+	share.overhead = 0;
+	share.copies = 0;
+	update_job(process, &share, 0);
+}
+
+static void sample_for_job(struct nh_process *process, u64 local, u64 touched, u64 users)
+{
+	struct nh_scan *scan = &process->scan;
+	struct nh_share share = scan->share;
+
+	if (touched && scan->pass.typical) {
+		share.end_local = local * PAGE_SIZE;
+		share.end_touched = touched * PAGE_SIZE;
+		/* While one thread initialises, everything is local. That is not the start. */
+		if (!scan->start_sampled) {
+			share.start_local = share.end_local;
+			share.start_touched = share.end_touched;
+			scan->start_sampled = nh_pace_matters(scan->misplaced, scan->pass.touched);
+		}
+	}
+	measure_memory(process, &share);
+	update_job(process, &share, users);
+}
+
+static void publish(struct nh_scan *scan)
+{
+	guard(spinlock)(&scan->report_lock);
+	swap(scan->report.matrix, scan->matrix);
+	scan->report.targets = scan->bounds.targets;
+	scan->report.cpu_nodes = scan->bounds.cpu_nodes;
+	scan->report.history_bytes = scan->history_bytes;
+	scan->report.window_ms = scan->window_ms;
+	scan->report.period_ms = scan->pace.period_ms;
+	scan->report.working = scan->pace.working;
+}
+
+void nh_pass_end(struct nh_process *process)
+{
+	struct nh_scan *scan = &process->scan;
+	u64 touched = 0, local = 0, users = 0;
+
+	nh_for_each_node(user, process->replica_nodes) {
+		const u64 *row = scan->matrix + user * nr_node_ids;
+
+		for (int home = 0; home < nr_node_ids; home++) {
+			touched += row[home];
+			users |= row[home] ? BIT_ULL(user) : 0;
+		}
+		local += row[user];
+	}
+	if (scan->pass.typical)
+		memcpy(scan->load, scan->next_load, sizeof(scan->load));
+	nh_pace_period(&scan->pace, &scan->pass, nh_now_ms(), nh_tunable(NH_SCAN_PERIOD_MIN_MS),
+		       nh_tunable(NH_SCAN_PERIOD_MAX_MS));
+
+	sample_for_job(process, local, touched, users);
+	publish(scan);
+	scan->nr_passes++;
+	nh_count(process, NUMAHOME_SCAN_PASSES, 1);
+	trace_numahome_scan_pass(pid_nr(process->pid), touched, local, scan->pass.pending,
+				 scan->misplaced, scan->pass.typical, scan->window_ms,
+				 scan->pace.period_ms);
+	nh_check_after_pass(process);
+}

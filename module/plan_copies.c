@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Which parts of a region to copy, to which nodes, and when to try again. */
+#include "decide.h"
+#include "migrate.h"
+#include "region.h"
+#include "replica.h"
+
+#define ALL_CHUNKS	GENMASK(NH_CHUNKS - 1, 0)
+/* Copies that last this long have paid for themselves. */
+#define WORTHWHILE_MS	1000
+#define FIRST_RETRY_MS	250
+#define LAST_RETRY_MS	64000
+
+/* The memory of the nodes that have used the region in at least @windows windows. */
+static u64 readers_memory(struct nh_case *c, unsigned int windows, unsigned int *nr_readers)
+{
+	const s8 *nearest = c->process->scan.nearest;
+	struct nh_usage *usage;
+	u64 nodes = 0;
+
+	*nr_readers = 0;
+	list_for_each_entry(usage, &c->region->users, link) {
+		if (hweight8(usage->history) >= windows && nearest[usage->node] != NUMA_NO_NODE) {
+			nodes |= BIT_ULL(nearest[usage->node]);
+			++*nr_readers;
+		}
+	}
+	return nodes;
+}
+
+static u16 shared_chunks(const struct nh_judgement *judgement)
+{
+	u16 chunks = 0;
+
+	for (int chunk = 0; chunk < NH_CHUNKS; chunk++)
+		chunks |= judgement->sharers[chunk] ? BIT(chunk) : 0;
+	return chunks;
+}
+
+static u16 unwritten_chunks(const struct nh_region *region)
+{
+	u64 history = region->write_history;
+
+	if (nh_region_is_huge(region))
+		return history ? 0 : ALL_CHUNKS;
+	history |= history >> (2 * NH_CHUNKS);
+	return ~(history | history >> NH_CHUNKS);
+}
+
+/* A node that holds every original needs no copy. */
+static u64 sole_home(struct nh_case *c)
+{
+	u64 homes = 0;
+
+	for (int page = 0; page < NH_REGION_PAGES; page++) {
+		if (c->homes[page] != NUMA_NO_NODE)
+			homes |= BIT_ULL(c->homes[page]);
+	}
+	return hweight64(homes) == 1 ? homes : 0;
+}
+
+/* The copies that were asked for are gone, or were never made. */
+static void note_loss(struct nh_region *region)
+{
+	region->uncopyable = region->copy_retry.failed;
+	region->lost_copies = !region->uncopyable;
+	region->copied_chunks = 0;
+	region->copied_to = 0;
+	if (region->lost_copies &&
+	    time_after(jiffies, region->copied_at + msecs_to_jiffies(WORTHWHILE_MS)))
+		region->copy_retry.strikes = 0;
+	else
+		nh_backoff_strike(&region->copy_retry, FIRST_RETRY_MS, LAST_RETRY_MS);
+}
+
+static void queue_copy(struct nh_case *c, u16 chunks, u64 nodes, bool advised_only)
+{
+	struct nh_region *region = c->region;
+	u64 away = nodes & ~sole_home(c), turn = away;
+	struct nh_move *move;
+
+	if (!away)
+		return;
+	/* The readers' kthreads share the work. */
+	for (int i = region->start / NH_REGION_SIZE % hweight64(away); i; i--)
+		turn &= turn - 1;
+	move = nh_migrate_queue(c->process, region, NH_MOVE_COPY, __ffs64(turn));
+	if (!move)
+		return;
+
+	for (int chunk = 0; chunk < NH_CHUNKS; chunk++) {
+		if (chunks & BIT(chunk))
+			bitmap_set(move->pages, chunk * NH_CHUNK_PAGES, NH_CHUNK_PAGES);
+	}
+	move->copy_to = away;
+	move->advised_only = advised_only;
+	c->process->scan.misplaced += hweight16(chunks) * NH_CHUNK_PAGES;
+	region->copied_chunks = chunks;
+	region->copied_to = nodes;
+	region->copied_at = jiffies;
+	region->lost_copies = false;
+}
+
+/*
+ * Returns the chunks that have copies now, which must not be moved. @expected tells
+ * that copies are on their way, so that spreading the originals would be wasted.
+ */
+u16 nh_plan_copies(struct nh_case *c, bool *expected)
+{
+	struct nh_process *process = c->process;
+	struct nh_region *region = c->region;
+	bool advised = READ_ONCE(process->state.mm->node_copy_advised);
+	bool automatic = process->flags & NUMAHOME_COPY;
+	unsigned int nr_readers;
+	u16 live, wanted;
+	u64 nodes;
+
+	*expected = false;
+	if ((process->flags & NUMAHOME_OBSERVE) || !(automatic || advised))
+		return 0;
+
+	if (region->copied_to & ~readers_memory(c, 1, &nr_readers))
+		nh_copy_drop_region(process, region->start);
+	if (region->copied_chunks && !nh_copy_reheat(process, region->start, region->heat))
+		note_loss(region);
+	live = region->copied_chunks;
+
+	nodes = readers_memory(c, min(c->rules.hot_windows + 1, NH_HISTORY), &nr_readers);
+	if (nr_readers < 2)
+		return live;
+	wanted = automatic ? shared_chunks(&c->judgement) : 0;
+	automatic = wanted;
+	if (!automatic && advised)
+		wanted = ALL_CHUNKS;
+	if (region->lost_copies && wanted)
+		process->scan.pass.pending += NH_REGION_PAGES;
+
+	*expected = wanted && !region->uncopyable &&
+		    (region->lost_copies || !(u16)region->write_history);
+	wanted &= unwritten_chunks(region);
+	if (!wanted || (!(wanted & ~live) && !(nodes & ~region->copied_to)) ||
+	    nh_backoff_holds(&region->copy_retry))
+		return live;
+	if (!live || time_after(jiffies, region->copied_at + msecs_to_jiffies(WORTHWHILE_MS)))
+		queue_copy(c, wanted, nodes, !automatic);
+	return live;
+}

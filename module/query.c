@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/ptrace.h>
+#include <linux/sched/mm.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "query.h"
+#include "region.h"
+#include "replica.h"
+#include "tunables.h"
+
+#define MAX_REGIONS_PER_CALL	256
+
+/* The process's PID as the caller sees it, or 0 if the caller may not know of it. */
+static pid_t visible_pid(struct nh_process *process)
+{
+	pid_t pid = pid_vnr(process->pid);
+	struct nh_process *found;
+
+	if (!pid)
+		return 0;
+	found = nh_process_of_pid(pid, PTRACE_MODE_READ_FSCREDS);
+	if (IS_ERR(found))
+		return 0;
+	nh_process_put(found);
+	return found == process ? pid : 0;
+}
+
+int nh_query_list(struct numahome_list *list)
+{
+	s32 __user *pids = u64_to_user_ptr(list->pids);
+	struct nh_process *process;
+	unsigned long id;
+
+	list->count = 0;
+	nh_for_each_process(id, process) {
+		pid_t pid = visible_pid(process);
+
+		nh_process_put(process);
+		if (pid && list->count < list->capacity && put_user(pid, pids + list->count))
+			return -EFAULT;
+		list->count += !!pid;
+		cond_resched();
+	}
+	return 0;
+}
+
+static void read_report(struct nh_scan *scan, struct numahome_status *status, u64 *matrix)
+{
+	const struct nh_report *report = &scan->report;
+
+	guard(spinlock)(&scan->report_lock);
+	status->memory_nodes = report->targets;
+	status->cpu_nodes = report->cpu_nodes;
+	status->window_ms = report->window_ms;
+	status->period_ms = report->period_ms;
+	status->history_bytes = report->history_bytes;
+	if (nh_run() != NH_RUN_WORK)
+		status->state = NUMAHOME_STATE_PAUSED;
+	else
+		status->state = report->working ? NUMAHOME_STATE_WORKING : NUMAHOME_STATE_SETTLED;
+
+	for (int user = 0; matrix && user < nr_node_ids; user++) {
+		for (int home = 0; home < nr_node_ids; home++)
+			matrix[user * NUMAHOME_MAX_NODES + home] =
+				report->matrix[user * nr_node_ids + home] * PAGE_SIZE;
+	}
+}
+
+int nh_query_status(struct numahome_status *status)
+{
+	const size_t size = NUMAHOME_MAX_NODES * NUMAHOME_MAX_NODES * sizeof(u64);
+	u64 *matrix __free(kvfree) = status->matrix ? kvzalloc(size, GFP_KERNEL_ACCOUNT) : NULL;
+	struct nh_process *process;
+
+	if (status->matrix && !matrix)
+		return -ENOMEM;
+	process = nh_process_of_pid(status->pid, PTRACE_MODE_READ_FSCREDS);
+	if (IS_ERR(process))
+		return PTR_ERR(process);
+
+	memset_after(status, 0, matrix);
+	status->flags = process->flags;
+	status->job_id = process->job->id;
+	status->replica_nodes = nh_replica_nodes(process);
+	read_report(&process->scan, status, matrix);
+	nh_for_each_node(node, status->replica_nodes)
+		status->table_bytes[node] = nh_replica_table_bytes(process->replicas[node]);
+	for (int node = 0; node < nr_node_ids; node++)
+		status->copy_bytes[node] = nh_copy_bytes(process, node);
+	nh_counters_read_all(process->counters, status->counters);
+	nh_process_put(process);
+
+	return matrix && copy_to_user(u64_to_user_ptr(status->matrix), matrix, size) ? -EFAULT : 0;
+}
+
+static void describe(struct nh_process *process, struct nh_region *region,
+		     struct numahome_region *record)
+{
+	struct nh_usage *usage;
+
+	record->start = region->start;
+	record->flags = region->flags;
+	list_for_each_entry(usage, &region->users, link)
+		record->touched[usage->node] = usage->touched;
+	nh_copy_describe(process, record);
+}
+
+static int read_regions(struct nh_process *process, struct numahome_regions *request,
+			struct numahome_region *records, unsigned int capacity)
+{
+	struct nh_region *region;
+	unsigned long index;
+
+	if (mutex_lock_killable(&process->scan.mutex))
+		return -EINTR;
+	request->count = 0;
+	xa_for_each_start(&process->scan.regions, index, region, request->start / NH_REGION_SIZE) {
+		describe(process, region, &records[request->count]);
+		request->start = region->start + NH_REGION_SIZE;
+		if (++request->count == capacity)
+			break;
+	}
+	mutex_unlock(&process->scan.mutex);
+	return 0;
+}
+
+int nh_query_regions(struct numahome_regions *request)
+{
+	unsigned int capacity = min(request->count, MAX_REGIONS_PER_CALL);
+	struct numahome_region *records __free(kvfree) = NULL;
+	struct nh_process *process;
+	int err;
+
+	if (!capacity)
+		return -EINVAL;
+	records = kvcalloc(capacity, sizeof(*records), GFP_KERNEL_ACCOUNT);
+	if (!records)
+		return -ENOMEM;
+	process = nh_process_of_pid(request->pid, PTRACE_MODE_READ_FSCREDS);
+	if (IS_ERR(process))
+		return PTR_ERR(process);
+	err = read_regions(process, request, records, capacity);
+	nh_process_put(process);
+
+	if (!err && copy_to_user(u64_to_user_ptr(request->regions), records,
+				 request->count * sizeof(*records)))
+		return -EFAULT;
+	return err;
+}
+
+/* The job of a process, with a reference. */
+struct nh_job *nh_query_job(const struct numahome_target *target)
+{
+	struct nh_process *process;
+	struct nh_job *job;
+
+	if (target->flags || target->nodes)
+		return ERR_PTR(-EINVAL);
+	process = nh_process_of_pid(target->pid, PTRACE_MODE_READ_FSCREDS);
+	if (IS_ERR(process))
+		return ERR_CAST(process);
+	job = nh_job_get(process->job);
+	nh_process_put(process);
+	return job;
+}

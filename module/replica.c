@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The memory of replicas. fill.c puts entries into them, and zap.c takes them out. */
+#include <linux/slab.h>
+
+#include "migrate.h"
+#include "replica.h"
+#include "worker.h"
+
+#define ROOT_PAGES	(IS_ENABLED(CONFIG_MITIGATION_PAGE_TABLE_ISOLATION) ? 2 : 1)
+
+static void account(struct nh_replica *replica, long pages)
+{
+	atomic_long_add(pages, &replica->table_pages);
+	nh_count(replica->process,
+		 pages > 0 ? NUMAHOME_TABLE_ALLOCATED_BYTES : NUMAHOME_TABLE_FREED_BYTES,
+		 abs(pages) * PAGE_SIZE);
+}
+
+u64 nh_replica_table_bytes(struct nh_replica *replica)
+{
+	return atomic_long_read(&replica->table_pages) * PAGE_SIZE;
+}
+
+static struct nh_replica *create(struct nh_process *process, int node)
+{
+	int memory_node = nh_scan_memory_node(process, node);
+	struct nh_replica *replica = kzalloc_node(sizeof(*replica), NH_GFP, memory_node);
+
+	if (!replica)
+		return NULL;
+	replica->root = numahome_root_alloc(process->state.mm, memory_node, NH_GFP);
+	if (!replica->root) {
+		kfree(replica);
+		return NULL;
+	}
+	replica->process = process;
+	replica->node = node;
+	replica->memory_node = memory_node;
+	raw_spin_lock_init(&replica->lock);
+	kthread_init_delayed_work(&replica->scan_work, nh_scan_work);
+	kthread_init_delayed_work(&replica->move_work, nh_migrate_work);
+	INIT_LIST_HEAD(&replica->moves);
+	account(replica, ROOT_PAGES);
+	return replica;
+}
+
+/*
+ * Give those of @nodes that have none a replica. Called before the process is
+ * attached, and then by its scanner; numahome_reload_roots() makes CPUs use them.
+ * Returns true if any was added.
+ */
+bool nh_replicas_add(struct nh_process *process, u64 nodes)
+{
+	u64 before = process->replica_nodes;
+
+	nh_for_each_node(node, nodes & nh_worker_nodes() & ~before) {
+		struct nh_replica *replica = create(process, node);
+
+		if (!replica) {
+			nh_count(process, NUMAHOME_ALLOC_FAILURES, 1);
+			continue;
+		}
+		process->replicas[node] = replica;
+
+		/* An invalidation either sees this replica, or is seen by its first fill. */
+		scoped_guard(raw_spinlock_irqsave, &process->gate.lock) {
+			/* Pairs with nh_replica_nodes(). */
+			smp_store_release(&process->replica_nodes,
+					  process->replica_nodes | BIT_ULL(node));
+		}
+		/* A CPU that loads the root finds the replica when it misses. */
+		smp_store_release(&process->roots[node], replica->root);
+	}
+	return process->replica_nodes != before;
+}
+
+/* Send every CPU back to the primary table. The scanner has stopped. */
+void nh_replicas_withdraw(struct nh_process *process)
+{
+	nh_for_each_node(node, process->replica_nodes)
+		WRITE_ONCE(process->roots[node], NULL);
+	numahome_reload_roots(process->state.mm);
+}
+
+static void free_table(struct nh_replica *replica, u64 *table)
+{
+	free_page((unsigned long)table);
+	account(replica, -1);
+}
+
+static void free_children(struct nh_replica *replica, u64 *table, int level, unsigned int entries)
+{
+	unsigned int i;
+
+	for (i = 0; level > NH_LEVEL_PAGE && i < entries; i++) {
+		if (nh_is_table(table[i], level))
+			nh_replica_free_tree(replica, nh_table_of(table[i]), level - 1);
+	}
+}
+
+/* Free @table, whose entries are of @level, and all below it. No CPU can reach them. */
+void nh_replica_free_tree(struct nh_replica *replica, u64 *table, int level)
+{
+	free_children(replica, table, level, NH_ENTRIES);
+	free_table(replica, table);
+}
+
+/* Free a gigabyte's tables at a time, so as not to hold the CPU for long. */
+static void free_large_trees(struct nh_replica *replica)
+{
+	unsigned long addr = 0;
+
+	while (addr < nh_user_end()) {
+		struct nh_cursor at = nh_walk(replica->root, addr, NH_LEVEL_GIGABYTE);
+
+		if (nh_is_table(at.entry, at.level)) {
+			*at.slot = 0;
+			nh_replica_free_tree(replica, nh_table_of(at.entry), at.level - 1);
+			cond_resched();
+		}
+		addr = nh_entry_end(at.level, addr);
+	}
+}
+
+void nh_replicas_destroy(struct nh_process *process)
+{
+	nh_for_each_node(node, process->replica_nodes) {
+		struct nh_replica *replica = process->replicas[node];
+
+		if (atomic_long_read(&replica->table_pages) > NH_ENTRIES)
+			free_large_trees(replica);
+		free_children(replica, (u64 *)replica->root, nh_top_level(), NH_ENTRIES / 2);
+		while (replica->nr_spares)
+			free_table(replica, replica->spares[--replica->nr_spares]);
+		numahome_root_free(replica->root);
+		account(replica, -ROOT_PAGES);
+		kfree(replica);
+	}
+}
+
+static bool add_spare(struct nh_replica *replica, u64 *table)
+{
+	guard(raw_spinlock_irqsave)(&replica->lock);
+	if (replica->nr_spares == NH_SPARE_TABLES)
+		return false;
+	replica->spares[replica->nr_spares++] = table;
+	return true;
+}
+
+/* Allocate @tables spares for a fill that will run under the lock. May sleep. */
+bool nh_replica_stock_up(struct nh_replica *replica, unsigned int tables)
+{
+	while (tables--) {
+		struct page *page = alloc_pages_node(READ_ONCE(replica->memory_node),
+						     NH_GFP | __GFP_ZERO, 0);
+
+		if (!page) {
+			nh_count(replica->process, NUMAHOME_ALLOC_FAILURES, 1);
+			return false;
+		}
+		account(replica, 1);
+		if (!add_spare(replica, page_address(page))) {
+			free_table(replica, page_address(page));
+			break;
+		}
+	}
+	return true;
+}
+
+u64 *nh_replica_take_spare(struct nh_replica *replica)
+{
+	lockdep_assert_held(&replica->lock);
+	return replica->nr_spares ? replica->spares[--replica->nr_spares] : NULL;
+}

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One node's page table of one process: a cache of the primary table. */
+#ifndef NUMAHOME_REPLICA_H
+#define NUMAHOME_REPLICA_H
+
+#include <linux/kthread.h>
+
+#include "process.h"
+#include "walk.h"
+
+/* Enough tables for a path from the root to a 4 KiB page. */
+#define NH_SPARE_TABLES	4
+
+struct nh_replica {
+	struct nh_process *process;
+	pgd_t *root;
+	int node;
+	int memory_node;		/* the nearest that the process may use */
+	atomic_long_t table_pages;
+
+	raw_spinlock_t lock;		/* protects the tables and the spares */
+	unsigned int nr_spares;
+	u64 *spares[NH_SPARE_TABLES];
+
+	/* Work for this node's kthread. */
+	struct kthread_delayed_work scan_work;
+	struct kthread_delayed_work move_work;
+	struct list_head moves;		/* the scanner's until it starts move_work */
+	unsigned int lock_attempts;
+};
+
+bool nh_replicas_add(struct nh_process *process, u64 nodes);
+void nh_replicas_withdraw(struct nh_process *process);
+void nh_replicas_destroy(struct nh_process *process);
+u64 nh_replica_table_bytes(struct nh_replica *replica);
+bool nh_replica_stock_up(struct nh_replica *replica, unsigned int tables);
+u64 *nh_replica_take_spare(struct nh_replica *replica);
+void nh_replica_free_tree(struct nh_replica *replica, u64 *table, int level);
+
+#endif /* NUMAHOME_REPLICA_H */
