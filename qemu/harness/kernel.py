@@ -32,10 +32,7 @@ class Kernel:
 
 def wanted_options(flavour: str) -> kconfig.Options:
     fragments = (ROOT / f"qemu/config/{name}.config" for name in FRAGMENTS[flavour])
-    options = kconfig.parse("".join(fragment.read_text() for fragment in fragments))
-    if not patch_files():
-        del options["CONFIG_NUMAHOME_HOOKS"]
-    return options
+    return kconfig.parse("".join(fragment.read_text() for fragment in fragments))
 
 
 def compile_with_progress(flavour: str, objects: Path) -> None:

@@ -40,8 +40,6 @@ def build_module(kernel: Kernel) -> None:
 
 
 def build_directory(name: str, *arguments: Word) -> None:
-    if not (ROOT / name / "Makefile").exists():
-        return
     output = BUILD / Path(name).name
     output.mkdir(parents=True, exist_ok=True)
     call(*MAKE, "-C", ROOT / name, f"O={output}", *arguments)
@@ -49,8 +47,7 @@ def build_directory(name: str, *arguments: Word) -> None:
 
 def build_for_guest(source: Source, kernel: Kernel) -> None:
     with locked(BUILD / "guest", "building in this checkout"):
-        if (ROOT / "module/Kbuild").exists():
-            build_module(kernel)
+        build_module(kernel)
         call(*MAKE, "-C", ROOT, TSC_KHZ)
         for name in ("tools", "qemu/meter", "qemu/bench"):
             build_directory(name)
