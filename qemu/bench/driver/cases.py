@@ -22,7 +22,7 @@ STATIC = (FIRST_TOUCH, INTERLEAVE)
 PEERS = (*STATIC, BALANCING)
 USUAL = (*PEERS, NUMAHOME)
 
-CPU_CAP_PERCENT = 2
+CPU_CAP_PERCENT = 5
 BANDWIDTH_CAP_MIB = 16
 
 
@@ -106,7 +106,7 @@ PASS_COST = Case(
     meter="instructions",
     guest=LARGE_GUEST,
     static_seconds=4,
-    tunables={"scan_period_max_ms": 20},
+    tunables={"scan_period_max_ms": 20, "scan_cpu_percent": 200},
 )
 CAPPED = Case("", "scale", "", 10, contenders=(NUMAHOME,))
 
@@ -135,7 +135,9 @@ CASES = {
         replace(
             CAPPED,
             name="cpu-cap",
-            command="pattern --json shared-write",
+            command="pattern --json placed",
+            # Small, so that the measured time holds many passes.
+            mib=64,
             page_sizes=("4k",),
             tunables={"scan_cpu_percent": CPU_CAP_PERCENT, "scan_period_max_ms": 20},
         ),
