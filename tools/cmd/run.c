@@ -140,6 +140,13 @@ static noreturn void run_and_report(const struct launch *launch, const struct ar
 	child_exit_like(report.wait_status);
 }
 
+/* "--report FILE -- COMMAND" would run FILE. */
+static bool report_lacks_equals_sign(const struct arguments *arguments)
+{
+	return arguments->count > 1 && !strcmp(arguments->operands[-1], "--report") &&
+	       !strcmp(arguments->operands[1], "--");
+}
+
 static int run(const struct arguments *arguments)
 {
 	struct launch launch = {
@@ -151,6 +158,8 @@ static int run(const struct arguments *arguments)
 	launch.nodes = nodes_argument(arguments, 0);
 	if (arguments->option[OPT_JSON] && !arguments->option[OPT_REPORT])
 		usage_error("--json is the format of the report; add --report");
+	if (report_lacks_equals_sign(arguments))
+		usage_error("write --report=%s, or put -- before the command", launch.argv[0]);
 	launch.prctl_kills = child_dies_of_optin();
 	if (arguments->option[OPT_REPORT])
 		run_and_report(&launch, arguments);

@@ -57,6 +57,7 @@ class Usage(MockTest):
     def test_bad_usage_of_run_cannot_be_taken_for_the_jobs_status(self):
         self.assert_says(125, "too few", "run", "--")
         self.assert_says(125, "add --report", "run", "--json", "echo")
+        self.assert_says(125, "write --report=out", "run", "--report", "out", "--", "echo")
         self.assert_says(125, "not a node list", "run", "--nodes", "", "echo")
 
     def test_set_writes_a_clean_number(self):

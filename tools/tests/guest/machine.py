@@ -1,0 +1,93 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The real module, in a guest of qemu/run."""
+
+import ctypes
+import os
+import struct
+import subprocess
+from pathlib import Path
+
+from ..support import PAGE, ToolTest, eventually, syscall
+
+MODULE = Path("/sys/kernel/numahome")
+BALANCING = Path("/proc/sys/kernel/numa_balancing")
+NOBODY = {"user": 65534, "group": 65534, "extra_groups": [], "cwd": "/"}
+SYS_PRCTL, SYS_MBIND, SYS_MOVE_PAGES, SYS_SECCOMP = 157, 237, 279, 317
+SET_NUMAHOME, GET_NUMAHOME = 0x4E484D53, 0x4E484D47
+SECCOMP_KILL, SECCOMP_ERRNO, SECCOMP_ALLOW = 0x80000000, 0x50000, 0x7FFF0000
+
+
+def nodes_of(address, length):
+    """What move_pages(2) says of each page of this process."""
+    count = length // PAGE
+    pages = (ctypes.c_ulong * count)(*range(address, address + length, PAGE))
+    nodes = (ctypes.c_int * count)()
+    syscall(SYS_MOVE_PAGES, 0, count, pages, None, nodes, 0)
+    return list(nodes)
+
+
+def interleave(address, length, nodes):
+    mask, mode = ctypes.c_ulong(sum(1 << node for node in nodes)), 3
+    syscall(SYS_MBIND, address, length, mode, ctypes.byref(mask), 64, 0)
+
+
+def filtered(action):
+    """Options for a child whose seccomp filter answers numahome's prctls with `action`."""
+    load, jump_if_equal, finish = 0x20, 0x15, 0x06
+    steps = [
+        (load, 0, 0, 0),
+        (jump_if_equal, 0, 3, SYS_PRCTL),
+        (load, 0, 0, 16),
+        (jump_if_equal, 2, 0, SET_NUMAHOME),
+        (jump_if_equal, 1, 0, GET_NUMAHOME),
+        (finish, 0, 0, SECCOMP_ALLOW),
+        (finish, 0, 0, action),
+    ]
+    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
+
+    def install():
+        syscall(SYS_SECCOMP, 1, 0, struct.pack("HP", len(steps), ctypes.addressof(code)))
+
+    return {"preexec_fn": install}
+
+
+class GuestTest(ToolTest):
+    def setUp(self):
+        if "NUMAHOME_KERNEL" not in os.environ:
+            self.fail("these tests change the machine; run them through qemu/run")
+        super().setUp()
+        self.set_for_test(BALANCING, 0)
+
+    def set_for_test(self, path, value):
+        self.addCleanup(Path(path).write_text, Path(path).read_text())
+        Path(path).write_text(str(value))
+
+    def unload_module(self):
+        subprocess.run(["rmmod", "numahome"], check=True)
+        self.addCleanup(subprocess.run, ["insmod", os.environ["NUMAHOME_KO"]], check=True)
+
+    def idle_process(self, *wrapper, **options):
+        process = self.start(*wrapper, "sh", "-c", "echo; read x", stdin=subprocess.PIPE, **options)
+        self.assertEqual(process.stdout.readline(), "\n")
+        return process
+
+    def pattern(self, name, *options, run=("--observe",), wrapper=()):
+        """A process of the benchmark's pattern program that has finished its initialisation."""
+        ready, mark = os.pipe()
+        process = self.start(
+            *("numahome", "run", "--strict", *run, "--", *wrapper),
+            *("pattern", name, "--mib", 32, "--seconds", 600, "--json", *options),
+            env=self.environment | {"MEASURE_FD": str(mark)},
+            pass_fds=[mark],
+        )
+        os.close(mark)
+        with open(ready, "rb", buffering=0) as pipe:
+            self.assertEqual(pipe.read(1), b".")
+        return process
+
+    def status_when(self, pid, condition, what):
+        def reached():
+            status = self.query("status", pid)
+            return condition(status) and status
+
+        return eventually(reached, what)

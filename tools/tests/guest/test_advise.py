@@ -1,0 +1,67 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Each piece of advice, on a program that has that trouble and no other."""
+
+import os
+import time
+
+from ..support import MIB, PATIENCE_SECONDS
+from .machine import GuestTest
+
+PASSES_TO_LEARN = 8
+
+
+class Advise(GuestTest):
+    def advice_once_it_is(self, process, *kinds):
+        """The kernel's verdicts take some passes to form, and these have no fixed length."""
+
+        def learnt(status):
+            return status["counters"]["scan_passes"] >= first + PASSES_TO_LEARN
+
+        first = self.query("status", process.pid)["counters"]["scan_passes"]
+        self.status_when(process.pid, learnt, "some passes")
+        deadline = time.monotonic() + PATIENCE_SECONDS / 2
+        while True:
+            advice = self.query("advise", process.pid, "--seconds", 1)
+            found = sorted(finding["kind"] for finding in advice["findings"])
+            if found == sorted(kinds) or time.monotonic() > deadline:
+                self.assertEqual(found, sorted(kinds), advice)
+                return advice
+
+    def check_trouble(self, kind, fix, *pattern):
+        (finding,) = self.advice_once_it_is(self.pattern(*pattern), kind)["findings"]
+        mapping = finding["mapping"]
+        self.assertEqual(int(mapping["end"], 16) - int(mapping["start"], 16), 32 * MIB)
+        self.assertIn(fix, " ".join(finding["fixes"]))
+
+    def test_serial_initialisation(self):
+        self.check_trouble("serial-init", "parallel first touch", "serial")
+
+    def test_a_shared_read_only_table(self):
+        self.check_trouble("shared-read", "--copy", "shared-read")
+
+    def test_falsely_shared_huge_pages(self):
+        self.check_trouble("false-sharing", "MADV_NOHUGEPAGE", "cyclic", "--pages", "huge")
+
+    def test_one_overloaded_node(self):
+        self.check_trouble("overloaded-node", "interleave", "shared-write")
+
+    def test_unpinned_threads(self):
+        process = self.pattern("placed", "--unpinned")
+        findings = self.query("advise", process.pid, "--seconds", 1)["findings"]
+        (fixes,) = [finding["fixes"] for finding in findings if finding["kind"] == "unpinned"]
+        self.assertIn("OMP_PROC_BIND", fixes[0])
+
+    def test_a_well_placed_job_and_then_its_threads_swapped(self):
+        process = self.pattern("placed")
+        self.advice_once_it_is(process, "nothing-to-gain")
+
+        workers = sorted(map(int, os.listdir(f"/proc/{process.pid}/task")))[1:]
+        for home, tid in enumerate(workers):
+            os.sched_setaffinity(tid, [3 - home])
+        placement = self.advice_once_it_is(process, "misplaced")["placement"]
+        proposed = {thread["tid"]: thread["cpus"] for thread in placement["threads"]}
+        self.assertEqual(proposed, dict(zip(workers, "0123", strict=True)))
+        self.assertEqual(placement["omp_places"], "{0},{1},{2},{3}")
+        self.assertLess(placement["local_share_now"], 0.1)
+        self.assertGreater(placement["local_share_proposed"], 0.9)
+        self.assertEqual([os.sched_getaffinity(tid) for tid in workers], [{3}, {2}, {1}, {0}])

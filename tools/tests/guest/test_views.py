@@ -1,0 +1,60 @@
+# SPDX-License-Identifier: GPL-2.0
+"""status, where, top, heatmap and metrics, on running jobs."""
+
+import os
+import re
+import subprocess
+from xml.etree import ElementTree
+
+from ..support import HOSTILE, HOSTILE_AS_TEXT, MIB, eventually
+from ..terminal import Terminal
+from .machine import MODULE, GuestTest
+
+
+class Views(GuestTest):
+    def test_status_and_metrics_know_the_kernels_counters(self):
+        names = {path.name for path in (MODULE / "stats").iterdir()}
+        self.assertEqual(set(self.query("status")["counters"]), names)
+        metrics = re.findall(r"^numahome_(\w+)_total ", self.output("metrics"), re.MULTILINE)
+        self.assertEqual({name.replace("_seconds", "_ns") for name in metrics}, names)
+
+    def test_heatmap_of_serial_initialisation(self):
+        pid = self.pattern("serial").pid
+        self.status_when(pid, lambda status: status["touched_bytes"] > 8 * MIB, "a sample")
+        picture = self.directory / "map.svg"
+        rows = self.query("heatmap", pid, "--seconds", 3, "--svg", picture)["rows"]
+        array = [row for row in rows if row["after"][0] == {"node": 0, "bytes": 2 * MIB}]
+        users = [max(row["touched"], key=lambda user: sum(user["bytes"]))["node"] for row in array]
+        self.assertIn("0000111122223333", "".join(map(str, users)))
+        self.assertIn("node 3", [element.text for element in ElementTree.parse(picture).iter()])
+
+    def test_copies_show_in_status_and_where(self):
+        pid = self.pattern("shared-read", run=["--copy"]).pid
+        status = self.status_when(pid, lambda status: status["copy_bytes"] >= 96 * MIB, "copies")
+        holders = [node["node"] for node in status["nodes"] if node["copy_bytes"] >= 16 * MIB]
+        self.assertEqual(len(holders), 3)
+        parts = [part for entry in self.query("where", pid)["mappings"] for part in entry["parts"]]
+        self.assertGreater(sum(part["bytes"] for part in parts if part["copy_nodes"]), 28 * MIB)
+        self.assertRegex(self.output("where", pid), r"MiB +4 KiB  \d, copied to \d")
+
+    def test_top_follows_jobs_keys_and_the_window_size(self):
+        shell = bytes(self.directory) + b"/" + HOSTILE
+        os.symlink("/bin/sh", shell)
+        terminal = Terminal(self, 120, 24, "top", "--interval", "0.3")
+        terminal.wait_for("MISSES/s")
+        busy = self.pattern("serial")
+        idle = self.start("numahome", "run", shell, "-c", "read x", stdin=subprocess.PIPE)
+        terminal.wait_for(rf"^ *{idle.pid} .*{re.escape(HOSTILE_AS_TEXT)}$")
+        terminal.wait_for(rf"PID {busy.pid} touched(.|\n)*^CPUs 3 +[\d.]+ MiB")
+        terminal.press("\x1b[B")
+        terminal.wait_for(f"PID {idle.pid} touched")
+
+        terminal.resize(34, 10)
+        lines = terminal.wait_for("PID LOCAL  MOVED/s NAME")
+        self.assertLessEqual(max(map(len, lines)), 34)
+        self.assertLessEqual(len(lines), 10)
+        idle.kill()
+        eventually(lambda: str(idle.pid) not in "".join(terminal.screen()), "the job to go")
+        terminal.press("q")
+        self.assertEqual(terminal.wait(), 0)
+        self.assertTrue(terminal.is_restored())
