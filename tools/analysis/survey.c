@@ -13,6 +13,8 @@
 struct surveyor {
 	struct survey *survey;
 	struct mapping_use **use_of;	/* by the index of the mapping; most have none */
+	__u64 *active;			/* starts of the regions that any look saw touched */
+	size_t active_count;
 	const struct numahome_region *region;
 };
 
@@ -36,9 +38,21 @@ static void add_touches(struct surveyor *surveyor, const struct numahome_region 
 {
 	const struct mapping *mapping = mappings_main_in(&surveyor->survey->mappings,
 							 region_range(region));
+	bool touched = false;
 
-	for (int node = 0; mapping && node < MAX_NODES; node++)
+	for (int node = 0; mapping && node < MAX_NODES; node++) {
 		use_of(surveyor, mapping)->touched[node] += region->touched[node];
+		touched |= !!region->touched[node];
+	}
+	if (!touched)
+		return;
+	surveyor->active = grow(surveyor->active, surveyor->active_count, sizeof(__u64));
+	surveyor->active[surveyor->active_count++] = region->start;
+}
+
+static int compare_starts(const void *a, const void *b)
+{
+	return compare_u64(*(const __u64 *)a, *(const __u64 *)b);
 }
 
 static void add_run(const struct page_run *run, void *context)
@@ -73,10 +87,17 @@ static void add_pages(struct surveyor *surveyor, const struct numahome_region *r
 	struct page_reader reader;
 	int error = 0;
 
+	if (!surveyor->active_count)
+		return;
+	qsort(surveyor->active, surveyor->active_count, sizeof(__u64), compare_starts);
 	pages_open(&reader, survey->pid);
 	reader.regions = regions;
 	reader.region_count = count;
 	for (int i = 0; i < count && !error; i++) {
+		/* The kernel remembers a region, and its last verdict, after it has gone cold. */
+		if (!bsearch(&regions[i].start, surveyor->active, surveyor->active_count,
+			     sizeof(__u64), compare_starts))
+			continue;
 		surveyor->region = &regions[i];
 		error = pages_walk(&reader, &survey->mappings, region_range(&regions[i]), add_run,
 				   surveyor);
@@ -159,6 +180,7 @@ void survey_take(struct survey *survey, int device, pid_t pid, __u64 duration_ms
 		sleep_until_ms(start + duration_ms / 2 * i / LOOKS);
 		look(&surveyor, device, i == LOOKS);
 	}
+	free(surveyor.active);
 	collect_uses(&surveyor);
 	survey->thread_count = threads_read(pid, &survey->threads);
 	judge_threads(survey, before, count_before);

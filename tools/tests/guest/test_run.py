@@ -144,6 +144,7 @@ class Refusals(GuestTest):
 
     def test_bad_pids(self):
         kthreadd = 2
+        self.set_for_test(MODULE / "unprivileged", 1)
         for command in "attach", "detach", "status", "where", "next-touch", "heatmap", "advise":
             self.assert_says(1, f"no process {NO_PID}", command, NO_PID)
             self.assert_says(1, "no permission .*ptrace", command, 1, **NOBODY)
