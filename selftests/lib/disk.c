@@ -15,7 +15,7 @@ const char *scratch_disk(void)
 	return getenv("NUMAHOME_SCRATCH_DISK");
 }
 
-static void swap_off(const char *disk, const char *unused __attribute__((unused)))
+static void swap_off(const char *disk, const char *unused __maybe_unused)
 {
 	if (swapoff(disk))
 		note("cannot stop swapping to %s: %m", disk);
@@ -28,7 +28,7 @@ void swap_on_disk(void)
 	undo_later(swap_off, scratch_disk(), "");
 }
 
-static void unmount(const char *directory, const char *unused __attribute__((unused)))
+static void unmount(const char *directory, const char *unused __maybe_unused)
 {
 	if (!EVENTUALLY(!umount(directory) || errno != EBUSY) || rmdir(directory))
 		note("cannot remove %s: %m", directory);

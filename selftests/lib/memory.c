@@ -189,12 +189,13 @@ void collapse_huge_pages(void *start, size_t bytes)
 		die("cannot make huge pages at %p: %m", start);
 }
 
-static __thread sigjmp_buf *recovery;
+/* The sigjmp_buf of an access that may fault. */
+static __thread void *recovery;
 
 static void recover(int number)
 {
 	if (recovery)
-		siglongjmp(*recovery, 1);
+		siglongjmp(recovery, 1);
 	signal(number, SIG_DFL);
 }
 
@@ -216,7 +217,7 @@ static bool move_faults(volatile uint64_t *to, const volatile uint64_t *from)
 		recovery = NULL;
 		return true;
 	}
-	recovery = &here;
+	recovery = here;
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	*to = *from;
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);

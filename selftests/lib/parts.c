@@ -72,6 +72,13 @@ void write_own_part(struct worker *worker)
 	sweep(worker, true);
 }
 
+void read_every_part(struct worker *worker)
+{
+	struct parts *parts = worker->arg;
+
+	read_pages(parts->start, parts->bytes);
+}
+
 int percent_home(const struct parts *parts)
 {
 	size_t home = 0;

@@ -24,6 +24,8 @@ char *part_of(const struct parts *parts, int index);
 /* Work for a team whose argument is a struct parts. Both check one word of each page. */
 void read_own_part(struct worker *worker);
 void write_own_part(struct worker *worker);
+/* The same kind of work, but it checks nothing. */
+void read_every_part(struct worker *worker);
 
 /* The pages on their owner's node, by move_pages(2), rounded down. */
 int percent_home(const struct parts *parts);

@@ -30,6 +30,9 @@ int patience(void);
 #ifndef __noreturn
 #define __noreturn		__attribute__((noreturn))
 #endif
+#ifndef __maybe_unused
+#define __maybe_unused		__attribute__((unused))
+#endif
 
 #define READ_ONCE(x)		__atomic_load_n(&(x), __ATOMIC_RELAXED)
 #define WRITE_ONCE(x, value)	__atomic_store_n(&(x), value, __ATOMIC_RELAXED)

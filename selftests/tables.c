@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What the replicas cost in memory, and that all of it comes back. */
+#include "lib/harness.h"
+
+/* A root, and the tables above the stacks, the heap and the libraries. */
+#define FIXED_BYTES_PER_NODE (128 * KIB)
+
+FIXTURE(replicas) {};
+
+FIXTURE_SETUP(replicas)
+{
+	NEED_NUMA("replicas");
+}
+
+FIXTURE_TEARDOWN(replicas) {}
+
+/* Node by node: a bound on the sum alone would let the first node keep everything. */
+static bool tables_are_lean(__u64 primary_bytes)
+{
+	struct numahome_status status = status_of(0);
+
+	for (int index = 0; index < nr_nodes; index++)
+		if (status.table_bytes[nodes[index]] >
+		    primary_bytes * 3 / 2 / nr_nodes + FIXED_BYTES_PER_NODE)
+			return false;
+	return true;
+}
+
+TEST_F(replicas, shrink_to_what_each_node_uses)
+{
+	struct parts parts;
+	struct team *team;
+	__u64 primary;
+
+	opt_in(0);
+	parts = parts_on_first_node(256 * MIB, SMALL_PAGES);
+	team_run(read_every_part, &parts);
+	primary = read_field("/proc/self/status", "VmPTE") * KIB;
+	ASSERT_GT(COUNTER(TABLE_ALLOCATED_BYTES), primary * nr_nodes * 3 / 4);
+
+	team = team_start(write_own_part, &parts);
+	ASSERT_TRUE(comes_home(&parts));
+	EXPECT_TRUE(EVENTUALLY(tables_are_lean(primary)));
+	note("replicas %llu KiB, primary table %llu KiB", table_bytes_of(0) / KIB, primary / KIB);
+	EXPECT_EQ(all_nodes_mask(), status_of(0).replica_nodes & all_nodes_mask());
+	team_stop(team);
+}
+
+static long table_bytes_in_use(void)
+{
+	long freed = global_stat("table_freed_bytes");
+
+	return global_stat("table_allocated_bytes") - freed;
+}
+
+static void run_on_every_node(void)
+{
+	struct parts parts;
+
+	opt_in(0);
+	parts = parts_on_first_node(32 * MIB, SMALL_PAGES);
+	team_run(read_every_part, &parts);
+}
+
+TEST_F(replicas, are_freed_at_exit)
+{
+	long before = table_bytes_in_use();
+	pid_t child = fork_child();
+	int watch;
+
+	if (!child) {
+		run_on_every_node();
+		raise(SIGSTOP);
+		_exit(0);
+	}
+	MUST(waitpid(child, NULL, WUNTRACED));
+	watch = watch_job(child);
+	EXPECT_GE(table_bytes_of(child), nr_nodes * PAGE);
+	MUST(kill(child, SIGCONT));
+	EXPECT_EQ(0, wait_child(child));
+	EXPECT_TRUE(EVENTUALLY(job_is_gone(watch)));
+	EXPECT_TRUE(EVENTUALLY(table_bytes_in_use() <= before));
+}
+
+TEST_F(replicas, are_freed_on_opting_out)
+{
+	int watch;
+
+	run_on_every_node();
+	watch = watch_job(0);
+	EXPECT_FALSE(job_is_gone(watch));
+	opt_out();
+	EXPECT_TRUE(EVENTUALLY(job_is_gone(watch)));
+}
+
+TEST_HARNESS_MAIN
