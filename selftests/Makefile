@@ -24,9 +24,10 @@ LIBRARY := $(patsubst %.c,$(O)/%.o,$(wildcard lib/*.c))
 RUNNER := run_kselftest.sh $(addprefix kselftest/,runner.sh prefix.pl ktap_helpers.sh)
 
 # What the tests read or run, installed beside them.
-FILES := config settings $(SCRIPTS) $(wildcard lib/*.sh)
+FILES := config settings $(SCRIPTS) $(wildcard lib/*.sh workloads/*)
 FILES += ../module/uapi/linux/numahome.h ../Documentation/ABI/testing/sysfs-kernel-numahome
-BUILT := $(addprefix $(O)/,$(PROGRAMS))
+EXAMPLES := two_phases_c $(if $(shell command -v gfortran),two_phases_fortran)
+BUILT := $(addprefix $(O)/,$(PROGRAMS) $(EXAMPLES))
 
 .PHONY: all install
 .SECONDARY:
@@ -42,6 +43,14 @@ $(O)/libtest.a: $(LIBRARY)
 
 $(addprefix $(O)/,$(PROGRAMS)): %: %.o $(O)/libtest.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
+$(O)/%_c: ../Documentation/examples/%.c
+	@mkdir -p $(@D)
+	$(CC) $(CPPFLAGS) $(CFLAGS) -fopenmp -o $@ $<
+
+$(O)/%_fortran: ../Documentation/examples/%.f90
+	@mkdir -p $(@D)
+	gfortran -O2 -std=f2018 -Wall -Wextra -Werror -fopenmp -J$(@D) -o $@ $<
 
 # The list is rewritten each time, since a removed test leaves no newer file behind.
 install: $(COLLECTION)/.installed $(addprefix $(INSTALL_PATH)/,$(RUNNER))
