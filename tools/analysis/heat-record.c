@@ -11,14 +11,14 @@
 #include "sys/pages.h"
 #include "sys/topology.h"
 
-#define MAX_FRAMES	96
+#define MAX_FRAMES	100
 #define MIN_FRAME_MS	100
 #define TARGET_ROWS	2048
 
 struct recorder {
 	struct heat *heat;
-	int device;
-	__u64 row_bytes;
+	int device, frame;
+	__u64 start_ms, row_bytes;
 	struct page_reader reader;
 	struct mappings mappings;	/* read again in a frame that needs them */
 };
@@ -81,7 +81,7 @@ static void insert_row(struct recorder *recorder, size_t index, __u64 start)
 	locate(recorder, row, BEFORE);
 }
 
-static void add_region(struct recorder *recorder, int frame, const struct numahome_region *region,
+static void add_region(struct recorder *recorder, const struct numahome_region *region,
 		       size_t *index)
 {
 	__u64 start = region->start & -recorder->row_bytes;
@@ -94,20 +94,27 @@ static void add_region(struct recorder *recorder, int frame, const struct numaho
 			continue;
 		if (*index == heat->count || heat->rows[*index].range.start != start)
 			insert_row(recorder, *index, start);
-		heat->rows[*index].touched[frame * heat->node_limit + node] +=
+		heat->rows[*index].touched[recorder->frame * heat->node_limit + node] +=
 			region->touched[node] * BASE_PAGE;
 		heat->cpu_nodes |= node_bit(node);
 	}
 }
 
-static int record_frame(struct recorder *recorder, int frame)
+/* A look that comes late stands for the frames that it missed, so that the time axis holds. */
+static int record_look(struct recorder *recorder)
 {
+	struct heat *heat = recorder->heat;
 	struct numahome_region *regions;
-	int count = device_regions(recorder->device, recorder->heat->pid, &regions);
-	size_t index = 0;
+	int count = device_regions(recorder->device, heat->pid, &regions);
+	__u64 due = (now_ms() - recorder->start_ms) / heat->frame_ms;
 
-	for (int i = 0; i < count; i++)
-		add_region(recorder, frame, &regions[i], &index);
+	while (count >= 0 && recorder->frame < (int)min_u64(due, heat->frames)) {
+		size_t index = 0;
+
+		for (int i = 0; i < count; i++)
+			add_region(recorder, &regions[i], &index);
+		recorder->frame++;
+	}
 	free(regions);
 	mappings_free(&recorder->mappings);
 	return count < 0 ? count : 0;
@@ -116,24 +123,18 @@ static int record_frame(struct recorder *recorder, int frame)
 static void record_frames(struct recorder *recorder)
 {
 	struct heat *heat = recorder->heat;
-	__u64 start = now_ms();
-	int frame;
+	int error = 0;
 
-	for (frame = 0; frame < heat->frames; frame++) {
-		int error;
-
-		sleep_until_ms(start + (frame + 1) * heat->frame_ms);
-		error = record_frame(recorder, frame);
-		if (error && !frame)
-			fail_process(heat->pid, error);
-		if (error) {
-			warning("process %d ended or was detached; the map stops there", heat->pid);
-			break;
-		}
+	recorder->start_ms = now_ms();
+	while (!error && recorder->frame < heat->frames) {
+		sleep_until_ms(recorder->start_ms + (recorder->frame + 1) * heat->frame_ms);
+		error = record_look(recorder);
 	}
-	/* A busy machine takes longer than was planned. */
-	heat->frame_ms = max_u64(heat->frame_ms, (now_ms() - start) / (frame + 1));
-	heat->frames = frame;
+	if (error && !recorder->frame)
+		fail_process(heat->pid, error);
+	if (error)
+		warning("process %d ended or was detached; the map stops there", heat->pid);
+	heat->frames = recorder->frame;
 }
 
 void heat_record(struct heat *heat, pid_t pid, __u64 duration_ms)

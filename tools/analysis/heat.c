@@ -6,6 +6,8 @@
 
 /* A node with this share of the touches in a cell gives it its colour. */
 #define OWNER_SHARE	0.6
+/* A mapping with less than this share of the touches of the hottest gets no row. */
+#define COLD_SHARE	0.01
 
 static void free_row(struct heat_row *row)
 {
@@ -47,7 +49,7 @@ static int lowest_first(const void *a, const void *b)
 	return compare_u64(((const struct group *)a)->first, ((const struct group *)b)->first);
 }
 
-/* In address order, with the @keep hottest marked. */
+/* In address order, with up to @keep of the hottest marked. */
 static size_t find_groups(const struct heat *heat, size_t keep, struct group *groups)
 {
 	size_t count = 0;
@@ -60,7 +62,7 @@ static size_t find_groups(const struct heat *heat, size_t keep, struct group *gr
 	}
 	qsort(groups, count, sizeof(*groups), hottest_first);
 	for (size_t i = 0; i < count && i < keep; i++)
-		groups[i].kept = true;
+		groups[i].kept = groups[i].touched >= COLD_SHARE * groups[0].touched;
 	qsort(groups, count, sizeof(*groups), lowest_first);
 	return count;
 }

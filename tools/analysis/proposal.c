@@ -7,7 +7,7 @@
 #include "sys/device.h"
 
 #define SAMPLE_MS	1000
-/* A thread with less than this share of the faults of the busiest is a helper. */
+/* A helper is a thread that is not busy, or has less than this share of the most faults. */
 #define WORKER_SHARE	0.05
 
 static void tabulate(struct proposal *proposal, const struct survey *survey,
@@ -19,6 +19,8 @@ static void tabulate(struct proposal *proposal, const struct survey *survey,
 		while (i < survey->thread_count && survey->threads[i].tid != fault->tid)
 			i++;
 		if (i == survey->thread_count || !node_bit(fault->memory_node))
+			continue;
+		if (survey->busy_threads && !survey->threads[i].busy)
 			continue;
 		proposal->threads[i].tid = fault->tid;
 		proposal->threads[i].accesses[fault->memory_node]++;

@@ -27,9 +27,9 @@ static const struct {
 	const char *kind, *title, *symptom;
 } troubles[] = {
 	[SERIAL_INIT] = { "serial-init", "Serial initialisation",
-			  "lies away from the one node that uses it" },
+			  "lies away from the thread that uses it" },
 	[MISPLACED] = { "misplaced", "Pages away from their users",
-			"lies away from the one node that uses it" },
+			"lies away from the thread that uses it" },
 	[SHARED_READ] = { "shared-read", "A shared read-only table",
 			  "is read by several nodes and written by none" },
 	[FALSE_SHARING] = { "false-sharing", "Falsely shared huge pages",
@@ -124,7 +124,7 @@ static void add_mapping_finding(struct advice *advice, enum trouble trouble,
 	struct finding *finding;
 	char *evidence;
 
-	evidence = format_string("%s of %s %s. Nodes using it: %s. Node %d holds %s.",
+	evidence = format_string("%s of %s %s. Accessing nodes: %s. Node %d holds %s.",
 				 format_size(bytes).text, format_size(use->hot).text,
 				 troubles[trouble].symptom, format_nodes(users_of(use)).text, home,
 				 format_share(use->resident[home], use->hot).text);

@@ -153,6 +153,7 @@ static void judge_threads(struct survey *survey, const struct thread *before, si
 
 		if (!ticks[i] || ticks[i] < BUSY_SHARE * most)
 			continue;
+		survey->threads[i].busy = true;
 		survey->busy_threads++;
 		survey->unpinned_threads += count_nodes(nodes) > 1;
 	}

@@ -9,6 +9,7 @@ struct thread {
 	pid_t tid;
 	__u64 cpu_ticks;
 	struct cpus affinity;
+	bool busy;	/* left to the caller */
 };
 
 size_t threads_read(pid_t pid, struct thread **threads);

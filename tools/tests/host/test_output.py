@@ -3,7 +3,9 @@
 
 import json
 import re
+import signal
 import subprocess
+import time
 from xml.etree import ElementTree
 
 from harness import debian, host
@@ -115,6 +117,16 @@ class Figures(MockTest):
         text = self.output("heatmap", self.pid, *QUICK)
         self.assertRegex(text, rf"{self.array + 2 * HUGE:012x} +2 MiB \|rr +\| {{5}}#   \|")
         self.assertIn("r is node 27", text)
+
+    def test_heatmap_keeps_time_when_it_is_held_up(self):
+        process = self.start("numahome", "heatmap", self.pid, "--seconds", 1, "--json")
+        time.sleep(0.4)
+        process.send_signal(signal.SIGSTOP)
+        time.sleep(1)
+        process.send_signal(signal.SIGCONT)
+        heat = json.loads(self.finish(process).stdout)
+        self.assertEqual((heat["frames"], heat["frame_ms"]), (10, 100))
+        self.assertEqual(heat["rows"][0]["touched"][0]["bytes"], [HUGE] * 10)
 
     def test_a_failed_heatmap_keeps_the_old_picture(self):
         picture = self.put("map.svg", "old")
