@@ -89,6 +89,10 @@ def kvm_is_usable() -> bool:
     return os.access("/dev/kvm", os.R_OK | os.W_OK) and bool(re.search(r"\b(vmx|svm)\b", flags))
 
 
+def is_emulated(request: Request) -> bool:
+    return request.meter or not kvm_is_usable()
+
+
 def option_value(path: Path) -> str:
     return str(path).replace(",", ",,")
 
@@ -110,6 +114,9 @@ def device_options(request: Request, exchange: Path) -> list[str]:
     options += share("exchange", exchange)
     for index, path in enumerate(request.rwdirs):
         options += share(f"rwdir{index}", path)
+    if is_emulated(request):
+        # With ERMS the kernel copies pages by "rep movsb", which QEMU runs a byte at a time.
+        options += ["-cpu", "max,erms=off"]
     if request.meter:
         nodes = (f"{node.mib}:{node.cpulist}" for node in request.nodes)
         plugin = products.METER / "meter.so"
@@ -142,7 +149,7 @@ def virtme_arguments(request: Request, exchange: Path) -> list[str]:
         arguments += ["--overlay-rwdir=/usr"]
     else:
         arguments += ["--mods=none"]
-    if request.meter or not kvm_is_usable():
+    if is_emulated(request):
         # A guest that is preempted while it measures this itself keeps time at the wrong rate.
         tsc_khz = int(capture(products.TSC_KHZ))
         arguments += ["--disable-kvm", f"--kopt=tsc_early_khz={tsc_khz}"]
