@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The calls that the patched kernel makes into the module. */
+#include <linux/module.h>
+
 #include "copy.h"
 #include "fill.h"
 #include "hooks.h"
@@ -12,12 +14,15 @@ static void inherit(struct numahome_mm *parent, struct task_struct *task, struct
 	nh_manage_inherit(nh_process_of_state(parent), task, mm, gains_privilege);
 }
 
-static void evict(struct numahome_mm *state)
+static void evict(struct mm_struct *mm)
 {
-	struct nh_process *process = nh_process_of_state(state);
+	struct nh_process *process = nh_process_of_mm(mm);
 
+	if (!process)
+		return;
 	nh_count(process, NUMAHOME_PROCESSES_REFUSED, 1);
 	nh_process_detach(process);
+	nh_process_put(process);
 }
 
 static enum numahome_miss miss(struct numahome_mm *state, unsigned long addr,
@@ -65,6 +70,7 @@ static void drop_copies(struct numahome_mm *state, unsigned long start, unsigned
 }
 
 const struct numahome_ops nh_hooks = {
+	.owner = THIS_MODULE,
 	.prctl = nh_manage_prctl,
 	.inherit = inherit,
 	.evict = evict,
