@@ -17,27 +17,44 @@ static u64 age(u64 entry)
 	return (entry & ~NH_ACCESSED) | NH_YOUNG;
 }
 
+/* These two loops are most of what scanning costs. */
+static unsigned long read_chunk(const u64 *entries, u64 *seen)
+{
+	unsigned long accessed = 0;
+
+#pragma GCC unroll 8
+	for (int i = NH_CHUNK_PAGES - 1; i >= 0; i--) {
+		u64 entry = READ_ONCE(entries[i]);
+
+		accessed = 2 * accessed + !!(entry & NH_ACCESSED);
+		*seen |= entry;
+	}
+	return accessed;
+}
+
+/* Returns true if any page was written. */
+static bool clear_chunk(u64 *entries, unsigned long accessed)
+{
+	u64 changed = 0;
+
+	for (; accessed; accessed &= accessed - 1) {
+		u64 *slot = entries + __ffs(accessed);
+		u64 entry = READ_ONCE(*slot), clean = nh_forget_write(entry);
+
+		changed |= entry ^ clean;
+		WRITE_ONCE(*slot, age(clean));
+	}
+	return changed;
+}
+
 static void collect_pages(u64 *table, bool clear, struct nh_sighting *sighting)
 {
-	unsigned int word, bit;
 	u64 seen = 0;
 
-	for (word = 0; word < BITS_TO_LONGS(NH_ENTRIES); word++) {
-		unsigned long accessed = 0, written = 0;
-
-		for (bit = 0; bit < BITS_PER_LONG; bit++, table++) {
-			u64 entry = READ_ONCE(*table);
-
-			if (!(entry & NH_ACCESSED) || !nh_present(entry))
-				continue;
-			seen = entry;
-			accessed |= BIT(bit);
-			written |= (unsigned long)nh_written(entry) << bit;
-			if (clear)
-				WRITE_ONCE(*table, nh_forget_write(age(entry)));
-		}
-		sighting->pages[word] = accessed;
-		sighting->written[word] = written;
+	for (int chunk = 0; chunk < NH_CHUNKS; chunk++, table += NH_CHUNK_PAGES) {
+		sighting->pages[chunk] = read_chunk(table, &seen);
+		if (clear && clear_chunk(table, sighting->pages[chunk]))
+			sighting->written_chunks |= BIT(chunk);
 	}
 	sighting->huge = seen & NH_ZOOMED;
 }
@@ -58,18 +75,16 @@ void nh_accessed_collect(struct nh_replica *replica, unsigned long start, enum n
 	if (at.level != NH_LEVEL_REGION || !nh_present(at.entry))
 		return;
 
-	sighting->present = true;
 	sighting->accessed = at.entry & NH_ACCESSED;
-	sighting->by_page = !nh_is_leaf(at.entry, at.level);
 	entry = sighting->accessed ? age(at.entry) : at.entry;
 
-	if (!sighting->by_page && sighting->accessed) {
+	if (nh_is_leaf(entry, at.level)) {
 		sighting->huge = true;
-		bitmap_fill(sighting->pages, NH_ENTRIES);
-		if (nh_written(entry))
-			bitmap_fill(sighting->written, NH_ENTRIES);
+		sighting->written_chunks = nh_written(entry) ? U8_MAX : 0;
+		if (sighting->accessed)
+			bitmap_fill(sighting->pages, NH_ENTRIES);
 		entry = nh_forget_write(entry);
-	} else if (sighting->by_page && depth != NH_LOOK_AT_REGION && (entry & NH_YOUNG)) {
+	} else if (depth != NH_LOOK_AT_REGION && (entry & NH_YOUNG)) {
 		collect_pages(nh_table_of(entry), depth == NH_CLEAR_PAGES, sighting);
 		if (depth == NH_CLEAR_PAGES)
 			entry &= ~NH_YOUNG;
@@ -85,48 +100,76 @@ static int node_of(unsigned long pfn)
 	return page ? page_to_nid(page) : NUMA_NO_NODE;
 }
 
-/*
- * Find where @pages of a region lie. @homes gets the node of each original that
- * this replica maps; a huge entry sets only the first. @pages_by_node counts those
- * that are also in @counted, by the memory that this replica reads, copy or not.
- */
-void nh_accessed_locate(struct nh_replica *replica, unsigned long start, const unsigned long *pages,
-			s8 *homes, unsigned int *pages_by_node, const unsigned long *counted)
+static void note_home(struct nh_homes *homes, int node, unsigned int chunk, unsigned long pages)
 {
-	unsigned long block = ULONG_MAX;
-	int node = NUMA_NO_NODE;
-	struct nh_cursor at;
-	unsigned int i;
-
-	guard(raw_spinlock_irqsave)(&replica->lock);
-	at = nh_walk(replica->root, start, NH_LEVEL_REGION);
-	if (at.level != NH_LEVEL_REGION || !nh_present(at.entry))
+	if (node == NUMA_NO_NODE || !pages)
 		return;
+	if (!(homes->nodes & BIT_ULL(node)))
+		bitmap_zero(homes->on[node], NH_REGION_PAGES);
+	homes->nodes |= BIT_ULL(node);
+	homes->on[node][chunk] |= pages;
+	homes->known[chunk] |= pages;
+}
 
-	if (nh_is_leaf(at.entry, at.level)) {
-		node = node_of(nh_leaf_pfn(at.entry, at.level));
-		if (!(at.entry & NH_COPY))
-			homes[0] = node;
-		if (node != NUMA_NO_NODE)
-			pages_by_node[node] += bitmap_weight(counted, NH_ENTRIES);
+static void locate_huge(u64 entry, int level, struct nh_homes *homes, unsigned long *copied)
+{
+	int node = node_of(nh_leaf_pfn(entry, level));
+
+	if (entry & NH_COPY) {
+		bitmap_fill(copied, NH_REGION_PAGES);
 		return;
 	}
+	for (int chunk = 0; chunk < NH_CHUNKS; chunk++)
+		note_home(homes, node, chunk, ~0UL);
+}
 
-	for_each_set_bit(i, pages, NH_ENTRIES) {
-		u64 entry = READ_ONCE(nh_table_of(at.entry)[i]);
-		unsigned long pfn = nh_leaf_pfn(entry, NH_LEVEL_PAGE);
+/* Returns the pages that map copies. Neighbouring frames share a node, which saves lookups. */
+static unsigned long locate_chunk(const u64 *entries, unsigned int chunk, unsigned long pages,
+				  struct nh_homes *homes)
+{
+	unsigned long block = ULONG_MAX, run = 0, copied = 0;
+	int node = NUMA_NO_NODE;
 
-		if (!nh_present(entry))
+	for (; pages; pages &= pages - 1) {
+		u64 entry = READ_ONCE(entries[__ffs(pages)]);
+		unsigned long pfn = nh_leaf_pfn(entry, NH_LEVEL_PAGE), page = pages & -pages;
+
+		if (!nh_present(entry) || (entry & NH_COPY)) {
+			copied |= entry & NH_COPY ? page : 0;
 			continue;
-		/* Neighbouring frames share a node, which saves a cache miss for each page. */
+		}
 		if (pfn / NH_ENTRIES != block || node == NUMA_NO_NODE) {
+			note_home(homes, node, chunk, run);
+			run = 0;
 			block = pfn / NH_ENTRIES;
 			node = node_of(pfn);
 		}
-		if (!(entry & NH_COPY))
-			homes[entry & NH_ZOOMED ? 0 : i] = node;
-		if (node != NUMA_NO_NODE && test_bit(i, counted))
-			pages_by_node[node]++;
+		run |= page;
+	}
+	note_home(homes, node, chunk, run);
+	return copied;
+}
+
+/* Add to @homes those of @pages whose original this replica maps; @copied gets the others. */
+void nh_accessed_locate(struct nh_replica *replica, unsigned long start, const unsigned long *pages,
+			struct nh_homes *homes, unsigned long *copied)
+{
+	unsigned int first = find_first_bit(pages, NH_REGION_PAGES);
+	struct nh_cursor at;
+	const u64 *table;
+
+	bitmap_zero(copied, NH_REGION_PAGES);
+	if (first == NH_REGION_PAGES)
+		return;
+
+	guard(raw_spinlock_irqsave)(&replica->lock);
+	at = nh_walk(replica->root, start + first * PAGE_SIZE, NH_LEVEL_PAGE);
+	if (nh_present(at.entry) && (at.level == NH_LEVEL_REGION || (at.entry & NH_ZOOMED))) {
+		locate_huge(at.entry, at.level, homes, copied);
+	} else if (at.level == NH_LEVEL_PAGE) {
+		table = at.slot - first;
+		for (int chunk = 0; chunk < NH_CHUNKS; chunk++, table += NH_CHUNK_PAGES)
+			copied[chunk] = locate_chunk(table, chunk, pages[chunk], homes);
 	}
 }
 

@@ -11,24 +11,29 @@ struct nh_replica;
 
 /* What one replica shows of one region. */
 struct nh_sighting {
-	bool present;
 	bool accessed;
 	bool huge;		/* the primary maps a huge page; known only if pages were seen */
-	bool by_page;		/* the replica has 4 KiB entries */
+	u8 written_chunks;
 	DECLARE_BITMAP(pages, NH_REGION_PAGES);
-	DECLARE_BITMAP(written, NH_REGION_PAGES);
+};
+
+/* Where the pages of a region lie. */
+struct nh_homes {
+	u64 nodes;
+	DECLARE_BITMAP(known, NH_REGION_PAGES);
+	unsigned long on[NUMAHOME_MAX_NODES][NH_CHUNKS];	/* valid for the nodes */
 };
 
 enum nh_depth {
 	NH_LOOK_AT_REGION,
 	NH_READ_PAGES,
-	NH_CLEAR_PAGES,
+	NH_CLEAR_PAGES,		/* and learn of writes */
 };
 
 void nh_accessed_collect(struct nh_replica *replica, unsigned long start, enum nh_depth depth,
 			 struct nh_sighting *sighting);
 void nh_accessed_locate(struct nh_replica *replica, unsigned long start, const unsigned long *pages,
-			s8 *homes, unsigned int *pages_by_node, const unsigned long *counted);
+			struct nh_homes *homes, unsigned long *copied);
 bool nh_accessed_young(struct nh_replica *replica, unsigned long start, unsigned long end,
 		       bool clear);
 void nh_accessed_hand_over(struct nh_replica *replica, unsigned long start);

@@ -11,7 +11,7 @@ u64 nh_bounds_of_task(struct task_struct *task)
 	u64 nodes = nodes_addr(node_states[N_MEMORY])[0];
 
 #ifdef CONFIG_CPUSETS
-	nodes &= data_race(nodes_addr(task->mems_allowed)[0]);
+	nodes &= READ_ONCE(nodes_addr(task->mems_allowed)[0]);
 #endif
 	return nodes;
 }

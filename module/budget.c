@@ -74,7 +74,7 @@ void nh_budget_spend(struct nh_budget *budget, enum nh_resource resource, u64 am
 	if (resource == NH_SCAN_TIME)
 		ns = div_u64(amount * 100, nh_tunable(NH_SCAN_CPU_PERCENT));
 	else
-		ns = mul_u64_u32_div(amount, NSEC_PER_SEC, nh_tunable(NH_MIGRATE_MIB_PER_S)) / SZ_1M;
+		ns = div_u64(amount * NSEC_PER_SEC / SZ_1M, nh_tunable(NH_MIGRATE_MIB_PER_S));
 
 	guard(spinlock)(&budgets_lock);
 	budget->clock_ns[resource] = max(budget->clock_ns[resource], earliest) + ns * nr_budgets;

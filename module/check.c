@@ -86,7 +86,8 @@ static unsigned long check_entry(struct nh_replica *replica, unsigned long addr,
 
 			if (nh_present(leaf))
 				check_leaf(leaf, NH_LEVEL_PAGE,
-					   nh_walk(primary_root, page, NH_LEVEL_PAGE), page, findings);
+					   nh_walk(primary_root, page, NH_LEVEL_PAGE), page,
+					   findings);
 		}
 	} else if (nh_present(at.entry)) {
 		check_leaf(at.entry, at.level, nh_walk(primary_root, addr, NH_LEVEL_PAGE), addr,
@@ -140,9 +141,9 @@ void nh_check_after_pass(struct nh_process *process)
 static int check_show(struct seq_file *file, void *unused)
 {
 	struct nh_process *process;
-	unsigned long id, bad = 0;
+	unsigned long id = 0, bad = 0;
 
-	nh_for_each_process(id, process) {
+	while ((process = nh_process_next(&id))) {
 		struct mm_struct *mm = process->state.mm;
 
 		if (mmget_not_zero(mm)) {

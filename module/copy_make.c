@@ -22,17 +22,18 @@
 void nh_copy_note_refusals(struct nh_process *process, const struct nh_move *move,
 			   const struct numahome_batch *batch)
 {
-	u8 *marks = move->region->marks;
+	unsigned long *counted = move->region->marks->copy_counted;
 	bool any_done = false;
 	unsigned int page;
 
+	guard(mutex)(&process->scan.mutex);
 	for_each_set_bit(page, move->pages, NH_REGION_PAGES) {
 		enum numahome_outcome outcome = batch->outcome[page];
 		enum numahome_counter counter = NUMAHOME_COPY_SKIPPED_OTHER_BYTES;
 
 		any_done |= outcome == NUMAHOME_PAGE_DONE;
 		if (outcome == NUMAHOME_PAGE_DONE || outcome == NUMAHOME_PAGE_IGNORED ||
-		    (marks[page] & NH_MARK_COPY_COUNTED))
+		    __test_and_set_bit(page, counted))
 			continue;
 		if (outcome == NUMAHOME_PAGE_NOT_ANON)
 			counter = NUMAHOME_COPY_SKIPPED_FILE_BYTES;
@@ -41,11 +42,9 @@ void nh_copy_note_refusals(struct nh_process *process, const struct nh_move *mov
 		else if (outcome == NUMAHOME_PAGE_NO_ROOM)
 			counter = NUMAHOME_COPY_SKIPPED_FULL_BYTES;
 		nh_count(process, counter, PAGE_SIZE);
-		/* Races with a move of the same page; at worst it is counted twice. */
-		data_race(marks[page] |= NH_MARK_COPY_COUNTED);
 	}
 	if (!any_done)
-		WRITE_ONCE(move->region->copy_retry.failed, true);
+		move->region->copy_retry.failed = true;
 }
 
 static void fail_all(struct numahome_batch *batch, enum numahome_outcome outcome)
@@ -58,7 +57,7 @@ static void fail_all(struct numahome_batch *batch, enum numahome_outcome outcome
 
 static struct nh_copy_set *list_new_set(struct nh_process *process, const struct nh_move *move)
 {
-	struct nh_copy_set *set = kzalloc(struct_size(set, on, nr_node_ids), NH_GFP);
+	struct nh_copy_set *set = kzalloc(struct_size(set, on, nr_node_ids), nh_gfp());
 
 	if (!set)
 		return NULL;
@@ -67,7 +66,7 @@ static struct nh_copy_set *list_new_set(struct nh_process *process, const struct
 	bitmap_copy(set->pages, move->pages, NH_REGION_PAGES);
 
 	WRITE_ONCE(process->copies.used, true);
-	if (!xa_insert(&process->copies.sets, set->start / NH_REGION_SIZE, set, NH_GFP))
+	if (!xa_insert(&process->copies.sets, set->start / NH_REGION_SIZE, set, nh_gfp()))
 		return set;
 	kfree(set);
 	return NULL;
@@ -141,7 +140,7 @@ static enum numahome_outcome copy_to_node(struct nh_process *process, struct nh_
 		return NUMAHOME_PAGE_NO_ROOM;
 
 	copies->count = reserved;
-	copies->pages = kcalloc(NH_REGION_PAGES, sizeof(*copies->pages), NH_GFP);
+	copies->pages = kcalloc(NH_REGION_PAGES, sizeof(*copies->pages), nh_gfp());
 	for_each_set_bit(page, remote, copies->pages ? NH_REGION_PAGES : 0) {
 		copies->pages[page] = allocate_copy(set, node, page);
 		if (!copies->pages[page])

@@ -33,9 +33,9 @@ static long memcg_spare(struct mem_cgroup *memcg, unsigned int headroom_shift)
 #ifdef CONFIG_MEMCG
 	for (; memcg; memcg = parent_mem_cgroup(memcg)) {
 		long limit = min(READ_ONCE(memcg->memory.max), READ_ONCE(memcg->memory.high));
+		long used = page_counter_read(&memcg->memory);
 
-		spare = min_t(long, spare,
-			      limit - (limit >> headroom_shift) - page_counter_read(&memcg->memory));
+		spare = min(spare, limit - (limit >> headroom_shift) - used);
 	}
 #endif
 	return spare;
@@ -51,19 +51,20 @@ static long node_spare(int node, unsigned int headroom_shift)
 {
 	long spare = -(node_present_pages(node) >> headroom_shift);
 
-	for (int i = 0; i < MAX_NR_ZONES; i++) {
+	/* Copies are unmovable, so ZONE_MOVABLE and CMA are no use to them. */
+	for (int i = 0; i <= ZONE_NORMAL; i++) {
 		struct zone *zone = &NODE_DATA(node)->node_zones[i];
 
 		if (managed_zone(zone))
-			spare += zone_page_state(zone, NR_FREE_PAGES) - high_wmark_pages(zone);
+			spare += zone_page_state(zone, NR_FREE_PAGES) - high_wmark_pages(zone) -
+				 zone_page_state(zone, NR_FREE_CMA_PAGES);
 	}
 	return min(spare, cap_spare(node));
 }
 
 static bool under_pressure(struct nh_process *process)
 {
-	return time_before(jiffies,
-			   READ_ONCE(process->copies.pressed_at) + msecs_to_jiffies(PRESSURE_HOLD_MS));
+	return jiffies - READ_ONCE(process->copies.pressed_at) < msecs_to_jiffies(PRESSURE_HOLD_MS);
 }
 
 /* Are there @pages to spare on @node, if need be at the cost of colder copies? */
@@ -75,7 +76,8 @@ static bool make_room(struct nh_process *process, int node, long pages, unsigned
 	if (under_pressure(process))
 		return false;
 	lack = pages - node_spare(node, NODE_HEADROOM_SHIFT);
-	if (lack > 0 && (lack > pages || nh_copy_evict(process, BIT_ULL(node), colder, lack) < lack))
+	if (lack > pages ||
+	    (lack > 0 && nh_copy_evict(process, BIT_ULL(node), colder, lack) < lack))
 		return false;
 	lack = pages - memcg_spare(process->copies.memcg, MEMCG_HEADROOM_SHIFT);
 	return lack <= 0 || nh_copy_evict(process, U64_MAX, colder, lack) >= lack;
@@ -154,7 +156,8 @@ void nh_copies_destroy(struct nh_process *process)
 
 static unsigned long reclaimable(struct nh_process *process, const struct shrink_control *control)
 {
-	if (control->nid >= NUMAHOME_MAX_NODES || READ_ONCE(process->copies.memcg) != control->memcg)
+	if (control->nid >= NUMAHOME_MAX_NODES ||
+	    READ_ONCE(process->copies.memcg) != control->memcg)
 		return 0;
 	return PHYS_PFN(nh_copy_bytes(process, control->nid));
 }
@@ -195,6 +198,7 @@ static unsigned long reclaim_copies(struct shrinker *unused, struct shrink_contr
 	pages = nh_copy_evict(process, BIT_ULL(control->nid), NH_HEATS, control->nr_to_scan);
 	nh_process_put(process);
 	mm_account_reclaimed_pages(pages);
+	control->nr_scanned = max(control->nr_scanned, min(pages, NH_REGION_PAGES));
 	return pages;
 }
 
@@ -208,7 +212,6 @@ int nh_copy_room_init(void)
 	shrinker->scan_objects = reclaim_copies;
 	/* Half of all copies go at the first sign of pressure, long before the job's own pages. */
 	shrinker->seeks = 0;
-	shrinker->batch = 4 * NH_REGION_PAGES;
 	shrinker_register(shrinker);
 	return 0;
 }

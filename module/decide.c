@@ -19,38 +19,47 @@
 #define FIRST_RETRIAL_MS	16000
 #define LAST_RETRIAL_MS		256000
 
-/* Fill in the homes of the pages, and the region's part of the matrix. */
+/* Find the homes of the pages, and add the region to the matrix. */
 static void locate(struct nh_case *c)
 {
-	struct nh_process *process = c->process;
-	unsigned int pages[NUMAHOME_MAX_NODES];
+	struct nh_region *region = c->region;
+	DECLARE_BITMAP(wanted, NH_REGION_PAGES);
+	DECLARE_BITMAP(copied, NH_REGION_PAGES);
 	struct nh_usage *usage;
 
-	memset(c->homes, NUMA_NO_NODE, sizeof(c->homes));
-	list_for_each_entry(usage, &c->region->users, link) {
-		u64 *row = process->scan.matrix + usage->node * nr_node_ids;
+	c->homes.nodes = 0;
+	bitmap_zero(c->homes.known, NH_REGION_PAGES);
+	list_for_each_entry(usage, &region->users, link) {
+		struct nh_replica *replica = c->process->replicas[usage->node];
+		u64 *row = c->process->scan.matrix + usage->node * nr_node_ids;
 
 		if (!usage->active)
 			continue;
-		memset(pages, 0, nr_node_ids * sizeof(*pages));
-		nh_accessed_locate(process->replicas[usage->node], c->region->start,
-				   c->region->recent, c->homes, pages, usage->pages);
-		for (int home = 0; home < nr_node_ids; home++)
-			row[home] += pages[home];
+		/* Without copies, all replicas tell the same. */
+		bitmap_copy(wanted, region->recent, NH_REGION_PAGES);
+		if (!region->copied_chunks)
+			bitmap_andnot(wanted, wanted, c->homes.known, NH_REGION_PAGES);
+		nh_accessed_locate(replica, region->start, wanted, &c->homes, copied);
+
+		row[replica->memory_node] +=
+			bitmap_weight_and(usage->pages, copied, NH_REGION_PAGES);
+		bitmap_andnot(wanted, usage->pages, copied, NH_REGION_PAGES);
+		nh_for_each_node(home, c->homes.nodes)
+			row[home] += bitmap_weight_and(wanted, c->homes.on[home], NH_REGION_PAGES);
 	}
 }
 
-static void gather_evidence(struct nh_case *c, bool by_page)
+static void gather_evidence(struct nh_case *c)
 {
 	struct nh_evidence *evidence = &c->evidence;
 	struct nh_usage *usage;
 
 	evidence->nr_users = 0;
-	evidence->marks = c->region->marks;
+	evidence->past = c->region->past;
 	list_for_each_entry(usage, &c->region->users, link) {
 		evidence->nodes[evidence->nr_users] = usage->node;
-		evidence->histories[evidence->nr_users++] = by_page ? usage->page_histories :
-								      &usage->history;
+		evidence->region_histories[evidence->nr_users] = usage->history;
+		evidence->page_histories[evidence->nr_users++] = usage->page_history;
 	}
 }
 
@@ -74,53 +83,40 @@ static void record_pages(struct nh_region *region)
 {
 	DECLARE_BITMAP(any, NH_REGION_PAGES) = {};
 	struct nh_usage *usage;
-	unsigned int page;
 
 	list_for_each_entry(usage, &region->users, link)
 		bitmap_or(any, any, usage->pages, NH_REGION_PAGES);
-	list_for_each_entry(usage, &region->users, link) {
-		u8 *histories = usage->page_histories;
-
-		for_each_set_bit(page, any, NH_REGION_PAGES)
-			histories[page] = histories[page] << 1 | test_bit(page, usage->pages);
-	}
+	list_for_each_entry(usage, &region->users, link)
+		nh_policy_record(usage->page_history, usage->pages, any);
 	region->tracked_windows += region->tracked_windows < U8_MAX;
 }
 
 static void judge_whole(struct nh_case *c, int verdict)
 {
-	memset(c->judgement.verdicts, verdict, sizeof(c->judgement.verdicts));
-	memset64(c->judgement.sharers, verdict == NH_SHARED ? c->region->sharers : 0, NH_CHUNKS);
+	struct nh_judgement *judgement = &c->judgement;
+
+	judgement->nr_owners = verdict >= 0;
+	judgement->owners[0].node = verdict;
+	for (int chunk = 0; chunk < NH_CHUNKS; chunk++) {
+		judgement->seen[chunk] = verdict == NH_UNSEEN ? 0 : ~0UL;
+		judgement->shared[chunk] = verdict == NH_SHARED ? ~0UL : 0;
+		judgement->sharers[chunk] = verdict == NH_SHARED ? c->region->sharers : 0;
+		judgement->owners[0].pages[chunk] = ~0UL;
+	}
 }
 
-/* Give @node those pages for which @streak is evidence enough. False if there are none. */
+/* Give @node those chunks for which @streak is evidence enough. False if there are none. */
 static bool judge_sole_user(struct nh_case *c, int node, unsigned int streak)
 {
-	const u8 *marks = c->region->marks;
-	bool any = false;
+	unsigned long *owned = c->judgement.owners[0].pages, any = 0;
 
-	if (!marks || streak == NH_HISTORY) {
-		any = streak >= nh_policy_windows_needed(&c->rules, 0);
-		judge_whole(c, any ? node : NH_UNSURE);
-		return any;
+	judge_whole(c, node);
+	for (int chunk = 0; chunk < NH_CHUNKS; chunk++) {
+		if (streak < nh_policy_windows_needed(&c->rules, &c->region->past, chunk))
+			owned[chunk] = 0;
+		any |= owned[chunk] & c->region->recent[chunk];
 	}
-	judge_whole(c, NH_UNSURE);
-	for (int page = 0; page < (nh_region_is_huge(c->region) ? 1 : NH_REGION_PAGES); page++) {
-		if (streak >= nh_policy_windows_needed(&c->rules, marks[page])) {
-			c->judgement.verdicts[page] = node;
-			any = true;
-		}
-	}
-	return any;
-}
-
-static bool has_owned_pages(const struct nh_judgement *judgement)
-{
-	unsigned int owned = 0, page;
-
-	for (page = 0; page < NH_REGION_PAGES; page++)
-		owned += judgement->verdicts[page] >= 0;
-	return owned >= NH_CHUNK_PAGES / 2;
+	return nh_region_is_huge(c->region) ? bitmap_full(owned, NH_REGION_PAGES) : any;
 }
 
 static void close_trial(struct nh_case *c, int verdict, u64 sharers)
@@ -151,12 +147,13 @@ static void judge_tracked(struct nh_case *c)
 		return;
 
 	record_pages(region);
-	gather_evidence(c, true);
+	gather_evidence(c);
 	nh_policy_judge(&c->evidence, &c->rules, &c->judgement);
 	verdict = nh_policy_sum_up(&c->judgement, &sharers);
 
 	if (!nh_region_is_huge(region)) {
-		if (verdict == NH_SHARED && !has_owned_pages(&c->judgement))
+		if (verdict == NH_SHARED &&
+		    nh_policy_owned_pages(&c->judgement) < NH_CHUNK_PAGES / 2)
 			close_trial(c, verdict, sharers);
 	} else if (verdict != NH_UNSURE) {
 		close_trial(c, verdict, sharers);
@@ -180,8 +177,8 @@ static void judge(struct nh_case *c)
 	unsigned int streak;
 	int node;
 
-	gather_evidence(c, false);
-	streak = nh_policy_streak(&c->evidence, 0, &node);
+	gather_evidence(c);
+	streak = nh_policy_streak(&c->evidence, &node);
 	region->wants_zoom &= huge;
 	if (!nh_backoff_holds(&region->retrial) || (!huge && region->verdict != NH_SHARED))
 		region->verdict = NH_UNSURE;
@@ -197,7 +194,7 @@ static void judge(struct nh_case *c)
 		judge_tracked(c);
 	} else {
 		judge_whole(c, NH_UNSURE);
-		if (huge && c->homes[0] != NUMA_NO_NODE && nh_policy_contested(&c->evidence, 2)) {
+		if (huge && c->homes.nodes && nh_policy_contested(&c->evidence, 2)) {
 			nh_region_untrack(c->process, region);
 			region->wants_zoom = true;
 		}
@@ -208,27 +205,21 @@ static void judge(struct nh_case *c)
 static void update_quiet(struct nh_case *c)
 {
 	struct nh_region *region = c->region;
-	int user = __ffs64(c->users), home = NUMA_NO_NODE;
+	int user = __ffs64(c->users);
 	struct nh_usage *usage;
 
 	region->quiet_user = NUMA_NO_NODE;
-	if (hweight64(c->users) != 1 || region->tracked || region->zoomed || region->copied_chunks ||
-	    region->verdict != NH_UNSURE)
+	if (hweight64(c->users) != 1 || hweight64(c->homes.nodes) != 1 ||
+	    (c->process->scan.farther[user] & c->homes.nodes))
 		return;
-	for (int page = 0; page < (nh_region_is_huge(region) ? 1 : NH_REGION_PAGES); page++) {
-		if (c->homes[page] == NUMA_NO_NODE)
-			continue;
-		if (home != NUMA_NO_NODE && home != c->homes[page])
-			return;
-		home = c->homes[page];
-	}
-	if (home == NUMA_NO_NODE || (c->process->scan.farther[user] & BIT_ULL(home)))
+	if (region->tracked || region->zoomed || region->copied_chunks ||
+	    region->verdict != NH_UNSURE)
 		return;
 
 	list_for_each_entry(usage, &region->users, link) {
 		if (usage->node == user && usage->touched) {
 			region->quiet_user = user;
-			region->quiet_home = home;
+			region->quiet_home = __ffs64(c->homes.nodes);
 			region->quiet_pages = usage->touched;
 		}
 	}
@@ -274,8 +265,8 @@ static void decide_region(struct nh_case *c)
 		judge(c);
 		nh_plan(c);
 		update_quiet(c);
-	} else if (!region->tracked && region->verdict == NH_UNSURE && !region->move_retry.strikes &&
-		   c->homes[0] != NUMA_NO_NODE && c->users != BIT_ULL(c->homes[0])) {
+	} else if (!region->tracked && region->verdict == NH_UNSURE &&
+		   !region->move_retry.strikes && c->homes.nodes && c->users != c->homes.nodes) {
 		/* Nothing is learnt from this window, but it may be worth another soon. */
 		scan->pass.pending += bitmap_weight(region->recent, NH_REGION_PAGES);
 	}

@@ -5,19 +5,20 @@
 
 #include <linux/numahome_hooks.h>
 
+#include "accessed.h"
 #include "policy.h"
 
 struct nh_move;
 struct nh_process;
 struct nh_region;
 
-/* The region that is being decided. A huge page is all in entry 0. */
+/* The region that is being decided. */
 struct nh_case {
 	struct nh_process *process;
 	struct nh_region *region;
 	struct nh_rules rules;
 	u64 users;			/* active since the last window */
-	s8 homes[NH_REGION_PAGES];
+	struct nh_homes homes;
 	struct nh_evidence evidence;
 	struct nh_judgement judgement;
 
@@ -27,6 +28,6 @@ struct nh_case {
 
 bool nh_decide_some(struct nh_process *process, struct nh_case *c);
 void nh_plan(struct nh_case *c);
-u16 nh_plan_copies(struct nh_case *c, bool *expected);
+u8 nh_plan_copies(struct nh_case *c, bool *expected);
 
 #endif /* NUMAHOME_DECIDE_H */

@@ -202,6 +202,8 @@ static bool make_way(struct fill *fill, enum progress progress, unsigned long de
 		return fill->is_miss &&
 		       nh_gate_wait(&fill->process->gate, fill->blocked_at, deadline);
 	case NEEDS_TABLES:
+		if (nh_replica_is_bloated(fill->replica))
+			nh_zap_now(fill->process, 0, nh_user_end());
 		/* One more, for a miss that cannot allocate. */
 		return nh_replica_stock_up(fill->replica, fill->missing_tables + 1);
 	case OBSTRUCTED:

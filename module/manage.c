@@ -11,6 +11,7 @@
 #include "fallback.h"
 #include "hooks.h"
 #include "manage.h"
+#include "migrate.h"
 #include "process.h"
 #include "tunables.h"
 #include "worker.h"
@@ -50,6 +51,9 @@ static int opt_in(struct task_struct *task, struct mm_struct *mm, u32 flags, u64
 	struct nh_request request = { .task = task, .mm = mm, .flags = flags, .nodes = nodes };
 	int err;
 
+	/* Until it execs, the child of vfork() has only its parent's memory. */
+	if (READ_ONCE(task->vfork_done))
+		return -EBUSY;
 	if (nodes & ~nh_bounds_of_task(task))
 		return -ERANGE;
 	request.job = nh_job_create(old ? old->job : NULL);
@@ -149,11 +153,11 @@ void nh_manage_inherit(struct nh_process *parent, struct task_struct *task, stru
 void nh_manage_follow_settings(void)
 {
 	struct nh_process *process;
-	unsigned long id;
+	unsigned long id = 0;
 
 	/* Pairs with nh_process_attach(): it sees the new run, or we see its process. */
 	smp_mb();
-	nh_for_each_process(id, process) {
+	while ((process = nh_process_next(&id))) {
 		if (nh_run() == NH_RUN_UNDO)
 			nh_process_detach(process);
 		else
@@ -207,13 +211,14 @@ void nh_manage_exit(void)
 	nh_check_exit();
 
 	WRITE_ONCE(nh_run_state, NH_RUN_UNDO);
-	/* Opt-ins and forks that have not seen that are over after this. */
+	/* Forks that have not seen that are over after this. An opt-in pins the module. */
 	numahome_synchronize();
 	nh_manage_follow_settings();
 	nh_processes_drain();
 
 	numahome_unregister();
 	nh_fallback_exit();
+	nh_migrate_exit();
 	nh_copy_room_exit();
 	nh_workers_exit();
 }

@@ -20,12 +20,12 @@
 struct nh_move *nh_migrate_queue(struct nh_process *process, struct nh_region *region,
 				 enum nh_move_kind kind, int node)
 {
-	struct nh_replica *replica = process->replicas[node] ?: process->replicas[process->scan.node];
+	int mover = process->replicas[node] ? node : process->scan.node;
 	struct nh_move *move;
 
 	if (!nh_region_need_marks(process, region))
 		return NULL;
-	move = kzalloc(sizeof(*move), NH_GFP);
+	move = kzalloc(sizeof(*move), nh_gfp());
 	if (!move) {
 		nh_count(process, NUMAHOME_ALLOC_FAILURES, 1);
 		return NULL;
@@ -33,7 +33,7 @@ struct nh_move *nh_migrate_queue(struct nh_process *process, struct nh_region *r
 	move->region = region;
 	move->kind = kind;
 	move->node = node;
-	list_add_tail(&move->link, &replica->moves);
+	list_add_tail(&move->link, &process->replicas[mover]->moves);
 	return move;
 }
 
@@ -75,7 +75,17 @@ bool nh_migrate_start(struct nh_process *process)
 	return nodes;
 }
 
-/* Draining disturbs the CPUs that hold new pages, so do it only when it may help, and rarely. */
+static void drain(struct work_struct *work)
+{
+	numahome_drain_lru();
+}
+
+static DECLARE_WORK(drain_work, drain);
+
+/*
+ * Draining disturbs the CPUs that hold new pages, so do it only when it may help, and
+ * rarely. It also waits for them, which a kthread that serves other jobs must not.
+ */
 static void drain_lru_caches(void)
 {
 	static unsigned long drained_at = INITIAL_JIFFIES;
@@ -83,10 +93,16 @@ static void drain_lru_caches(void)
 
 	if (time_after(jiffies, last + msecs_to_jiffies(DRAIN_INTERVAL_MS)) &&
 	    cmpxchg(&drained_at, last, jiffies) == last)
-		numahome_drain_lru();
+		queue_work(system_unbound_wq, &drain_work);
 }
 
-static void note_refusal(struct nh_process *process, u8 *mark, enum numahome_outcome outcome)
+void nh_migrate_exit(void)
+{
+	cancel_work_sync(&drain_work);
+}
+
+static void note_refusal(struct nh_process *process, struct nh_marks *marks, unsigned int page,
+			 enum numahome_outcome outcome)
 {
 	static const enum numahome_counter counters[] = {
 		[NUMAHOME_PAGE_POLICY] = NUMAHOME_SKIPPED_POLICY_BYTES,
@@ -96,49 +112,57 @@ static void note_refusal(struct nh_process *process, u8 *mark, enum numahome_out
 		[NUMAHOME_PAGE_BUSY] = NUMAHOME_SKIPPED_BUSY_BYTES,
 		[NUMAHOME_PAGE_UNSUITABLE] = NUMAHOME_SKIPPED_UNMOVABLE_BYTES,
 	};
+	bool again = __test_and_set_bit(page, marks->refused);
+
 	/* A page that is busy just once has not been left alone. */
-	bool final = outcome != NUMAHOME_PAGE_BUSY || (*mark & NH_MARK_REFUSED);
-
-	if (outcome != NUMAHOME_PAGE_IGNORED && final && !(*mark & NH_MARK_COUNTED)) {
+	if (outcome == NUMAHOME_PAGE_IGNORED || (outcome == NUMAHOME_PAGE_BUSY && !again))
+		return;
+	if (!__test_and_set_bit(page, marks->counted))
 		nh_count(process, counters[outcome], PAGE_SIZE);
-		*mark |= NH_MARK_COUNTED;
-	}
-	*mark |= NH_MARK_REFUSED;
 }
 
-/* Returns true if the page was spread. */
-static bool note_move(u8 *mark)
+/* Returns how many of @pages, which have moved, were being spread. */
+static unsigned int note_moves(struct nh_region *region, unsigned int chunk, unsigned long pages)
 {
-	*mark &= ~(NH_MARK_REFUSED | NH_MARK_COUNTED);
-	*mark += (*mark & NH_MARK_MOVES) < NH_MARK_MOVES;
-	if (*mark & NH_MARK_SHARED)
-		*mark |= NH_MARK_SPREAD;
-	return *mark & NH_MARK_SHARED;
+	struct nh_marks *marks = region->marks;
+	u8 *moves = &region->past.moves[chunk];
+
+	if (!*moves || (marks->moved[chunk] & pages)) {
+		*moves += *moves < NH_MAX_MOVES;
+		marks->moved[chunk] = 0;
+	}
+	marks->moved[chunk] |= pages;
+	marks->refused[chunk] &= ~pages;
+	marks->counted[chunk] &= ~pages;
+	marks->spread[chunk] &= ~pages;
+	region->moved_at = jiffies;
+	if (!(region->past.shared & BIT(chunk)))
+		return 0;
+	marks->spread[chunk] |= pages;
+	return hweight_long(pages);
 }
 
-/* Returns the number of pages that moved. */
+/* Returns the number of pages that moved; a large folio may bring along some not asked for. */
 static unsigned int note_outcomes(struct nh_process *process, const struct nh_move *move,
 				  const struct numahome_batch *batch)
 {
+	DECLARE_BITMAP(done, NH_REGION_PAGES) = {};
 	struct nh_region *region = move->region;
-	unsigned int moved = 0, spread = 0, page;
+	unsigned int moved, spread = 0;
 
-	for (page = 0; page < NH_REGION_PAGES; page++) {
-		bool done = batch->outcome[page] == NUMAHOME_PAGE_DONE;
-
-		/* A large folio brings along pages whose marks may be another mover's. */
-		moved += done;
-		if (!test_bit(page, move->pages))
-			continue;
-		if (done) {
-			spread += note_move(&region->marks[page]);
-		} else {
-			note_refusal(process, &region->marks[page], batch->outcome[page]);
-			WRITE_ONCE(region->move_retry.failed, true);
+	guard(mutex)(&process->scan.mutex);
+	for (int page = 0; page < NH_REGION_PAGES; page++) {
+		if (batch->outcome[page] == NUMAHOME_PAGE_DONE) {
+			__set_bit(page, done);
+		} else if (test_bit(page, move->pages)) {
+			note_refusal(process, region->marks, page, batch->outcome[page]);
+			region->move_retry.failed = true;
 		}
 	}
-	if (moved)
-		WRITE_ONCE(region->moved_at, jiffies);
+	for (int chunk = 0; chunk < NH_CHUNKS; chunk++)
+		spread += done[chunk] ? note_moves(region, chunk, done[chunk]) : 0;
+
+	moved = bitmap_weight(done, NH_REGION_PAGES);
 	nh_count(process, NUMAHOME_MOVED_BYTES, moved * PAGE_SIZE);
 	nh_count(process, NUMAHOME_SPREAD_BYTES, spread * PAGE_SIZE);
 	trace_numahome_migrate(pid_nr(process->pid), region->start, move->node,

@@ -34,5 +34,6 @@ struct nh_move *nh_migrate_queue(struct nh_process *process, struct nh_region *r
 void nh_migrate_discard(struct nh_process *process, bool copies_too);
 bool nh_migrate_start(struct nh_process *process);
 void nh_migrate_work(struct kthread_work *work);
+void nh_migrate_exit(void);
 
 #endif /* NUMAHOME_MIGRATE_H */

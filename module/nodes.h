@@ -12,6 +12,14 @@ static inline int nh_next_node(u64 nodes, int from)
 							    NUMAHOME_MAX_NODES;
 }
 
+/* The member of @nodes, which is not empty, whose turn @turn is. */
+static inline int nh_node_in_turn(u64 nodes, unsigned long turn)
+{
+	for (turn %= hweight64(nodes); turn; turn--)
+		nodes &= nodes - 1;
+	return __ffs64(nodes);
+}
+
 /* @nodes is evaluated in each round. */
 #define nh_for_each_node(node, nodes) \
 	for (int node = 0; (node = nh_next_node(nodes, node)) < NUMAHOME_MAX_NODES; node++)

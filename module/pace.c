@@ -4,7 +4,7 @@
 #include "pace.h"
 
 #define SILENCE_MS	2000
-#define GRUDGE_MS	5000
+#define MIN_BUSY_PAGES	256
 
 /* Quick passes that may go by without result. One that is not typical costs less. */
 #define PASS_COST	4
@@ -29,7 +29,7 @@ bool nh_pace_is_typical(struct nh_activity *activity, const struct nh_window_tot
 
 	nh_for_each_node(node, nodes)
 		total += totals->by_node[node];
-	busy = max(total / (8 * hweight64(nodes)), 32);
+	busy = max(total / (8 * hweight64(nodes)), MIN_BUSY_PAGES);
 
 	nh_for_each_node(node, nodes) {
 		u64 pages = totals->by_node[node];
@@ -45,13 +45,17 @@ bool nh_pace_is_typical(struct nh_activity *activity, const struct nh_window_tot
 	return typical;
 }
 
-/* Short enough that the users of a page differ, and long enough to see most pages. */
+/*
+ * Short enough that the users of a page differ, and long enough to see most pages. When
+ * the figures are all that is wanted, it is @thorough and sees nearly all.
+ */
 unsigned int nh_pace_window(unsigned int window_ms, const struct nh_window_totals *totals,
-			    unsigned int min_ms, unsigned int max_ms)
+			    bool thorough, unsigned int min_ms, unsigned int max_ms)
 {
 	if (totals->saturated > totals->touched / 4)
 		window_ms /= 2;
-	else if (totals->missed > totals->wanted / 16 && totals->saturated <= totals->touched / 16 &&
+	else if (totals->missed > totals->wanted / (thorough ? 16 : 3) &&
+		 totals->saturated <= totals->touched / 16 &&
 		 nh_pace_matters(totals->missed, totals->touched))
 		window_ms *= 2;
 	else if (!nh_pace_matters(totals->wanted, totals->touched))
@@ -66,24 +70,25 @@ void nh_pace_init(struct nh_pace *pace)
 
 /*
  * Pass quickly while pages move or may soon, and back off otherwise. Evidence that
- * never comes to anything wears patience out; only a new phase restores it.
+ * never comes to anything wears patience out. Only a new phase restores it: one with
+ * much more to decide than any of late.
  */
-void nh_pace_period(struct nh_pace *pace, const struct nh_pass_result *pass, u32 now_ms,
-		    unsigned int min_ms, unsigned int max_ms)
+void nh_pace_period(struct nh_pace *pace, const struct nh_pass_result *pass, unsigned int min_ms,
+		    unsigned int max_ms)
 {
 	u64 pending = pass->typical ? pass->pending : max(pass->pending, pace->last_pending);
 	bool waiting = nh_pace_matters(pending, pass->touched);
-	bool new_phase = waiting && pending > 2 * pace->last_pending &&
-			 now_ms - pace->gave_up_at_ms > GRUDGE_MS;
 
-	if (pass->acted || (new_phase && (!pace->patience || pace->period_ms >= max_ms))) {
+	if (pace->period_ms >= max_ms)
+		pace->most_pending -= pace->most_pending / 4;
+	if (pass->acted || (waiting && pending > 2 * pace->most_pending)) {
 		pace->patience = PATIENCE;
-	} else if (waiting && pace->patience) {
+		pace->most_pending = pending;
+	} else if (waiting) {
 		pace->patience -= min(pace->patience, pass->typical ? PASS_COST : 1);
-		if (!pace->patience)
-			pace->gave_up_at_ms = now_ms;
 	}
 
+	pace->most_pending = max(pace->most_pending, pending);
 	pace->last_pending = pending;
 	pace->working = pass->acted || (waiting && pace->patience);
 	pace->period_ms = min(max(pace->working ? 0 : 2 * pace->period_ms, min_ms), max_ms);

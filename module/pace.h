@@ -25,7 +25,7 @@ struct nh_pace {
 	unsigned int period_ms;
 	unsigned int patience;
 	u64 last_pending;
-	u32 gave_up_at_ms;
+	u64 most_pending;
 	bool working;
 };
 
@@ -41,9 +41,9 @@ bool nh_pace_matters(u64 pages, u64 touched);
 bool nh_pace_is_typical(struct nh_activity *activity, const struct nh_window_totals *totals,
 			u64 nodes, u32 now_ms);
 unsigned int nh_pace_window(unsigned int window_ms, const struct nh_window_totals *totals,
-			    unsigned int min_ms, unsigned int max_ms);
+			    bool thorough, unsigned int min_ms, unsigned int max_ms);
 void nh_pace_init(struct nh_pace *pace);
-void nh_pace_period(struct nh_pace *pace, const struct nh_pass_result *pass, u32 now_ms,
-		    unsigned int min_ms, unsigned int max_ms);
+void nh_pace_period(struct nh_pace *pace, const struct nh_pass_result *pass, unsigned int min_ms,
+		    unsigned int max_ms);
 
 #endif /* NUMAHOME_PACE_H */

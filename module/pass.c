@@ -34,7 +34,8 @@ void nh_pass_begin(struct nh_process *process)
 	if (nh_replicas_add(process, scan->bounds.cpu_nodes))
 		numahome_reload_roots(process->state.mm);
 	nh_for_each_node(node, process->replica_nodes)
-		WRITE_ONCE(process->replicas[node]->memory_node, nh_scan_memory_node(process, node));
+		WRITE_ONCE(process->replicas[node]->memory_node,
+			   nh_scan_memory_node(process, node));
 	nh_copy_trim(process, &scan->bounds);
 	nh_window_discover(process);
 
@@ -122,7 +123,7 @@ void nh_pass_end(struct nh_process *process)
 	}
 	if (scan->pass.typical)
 		memcpy(scan->load, scan->next_load, sizeof(scan->load));
-	nh_pace_period(&scan->pace, &scan->pass, nh_now_ms(), nh_tunable(NH_SCAN_PERIOD_MIN_MS),
+	nh_pace_period(&scan->pace, &scan->pass, nh_tunable(NH_SCAN_PERIOD_MIN_MS),
 		       nh_tunable(NH_SCAN_PERIOD_MAX_MS));
 
 	sample_for_job(process, local, touched, users);

@@ -15,53 +15,44 @@
 
 struct plan {
 	struct nh_case *c;
+	struct nh_region *region;
 	struct nh_scan *scan;
-	unsigned int size;		/* of a page, in small pages */
+	unsigned int chunk;
+	unsigned int nr_chunks;		/* that move as one: all those of a huge page */
+	unsigned long refused;		/* in this chunk, and not due for another try */
 	u64 improvable;			/* homes that are not the best for some user */
+	u8 copied_chunks;
 	bool observing;
 	bool may_spread;
 	bool waits;			/* some page must prove that it stays misplaced */
-	unsigned int nr_judged, nr_shared;
+	unsigned int nr_owned, nr_shared;
 };
 
 static void forgive_moves(struct nh_region *region)
 {
 	unsigned long forgiven = (jiffies - region->moved_at) / msecs_to_jiffies(FORGIVE_MS);
 
-	if (!region->marks || !forgiven)
+	if (!forgiven)
 		return;
 	region->moved_at = jiffies;
-	for (int page = 0; page < NH_REGION_PAGES; page++)
-		region->marks[page] -= min(region->marks[page] & NH_MARK_MOVES, forgiven);
+	for (int chunk = 0; chunk < NH_CHUNKS; chunk++)
+		region->past.moves[chunk] -= min(region->past.moves[chunk], forgiven);
 }
 
-static u8 mark_of(const struct nh_region *region, unsigned int page)
+static unsigned long refused_pages(const struct nh_region *region, unsigned int chunk)
 {
-	return region->marks ? region->marks[page] : 0;
+	return nh_backoff_holds(&region->move_retry) ? region->marks->refused[chunk] : 0;
 }
 
-static void set_shared(struct plan *plan, unsigned int page, bool shared)
+static unsigned int size_of(const struct plan *plan, unsigned long pages)
 {
-	struct nh_region *region = plan->c->region;
-	const u8 bits = NH_MARK_SHARED | NH_MARK_SPREAD;
-
-	if (shared == !!(mark_of(region, page) & NH_MARK_SHARED) ||
-	    !nh_region_need_marks(plan->c->process, region))
-		return;
-	for (int i = page; i < page + plan->size; i++)
-		region->marks[i] = shared ? region->marks[i] | NH_MARK_SHARED :
-					    region->marks[i] & ~bits;
+	return hweight_long(pages) * plan->nr_chunks;
 }
 
-static bool is_refused(const struct nh_region *region, unsigned int page)
+static bool has_persisted(struct plan *plan)
 {
-	return (mark_of(region, page) & NH_MARK_REFUSED) && nh_backoff_holds(&region->move_retry);
-}
-
-static bool has_persisted(struct plan *plan, unsigned int page)
-{
-	struct nh_region *region = plan->c->region;
-	unsigned int ms = nh_policy_persistence_ms(mark_of(region, page));
+	struct nh_region *region = plan->region;
+	unsigned int ms = nh_policy_persistence_ms(region->past.moves[plan->chunk]);
 
 	if (!ms)
 		return true;
@@ -70,7 +61,7 @@ static bool has_persisted(struct plan *plan, unsigned int page)
 	return time_after(jiffies, region->misplaced_since + msecs_to_jiffies(ms));
 }
 
-static bool queue_page(struct plan *plan, unsigned int page, int node)
+static bool queue_pages(struct plan *plan, unsigned long pages, int node)
 {
 	struct nh_case *c = plan->c;
 
@@ -78,76 +69,102 @@ static bool queue_page(struct plan *plan, unsigned int page, int node)
 		c->moves[node] = nh_migrate_queue(c->process, c->region, NH_MOVE_PAGES, node);
 		c->destinations |= BIT_ULL(node);
 	}
-	if (!c->moves[node])
-		return false;
-	bitmap_set(c->moves[node]->pages, page, plan->size);
-	plan->scan->planned += plan->size;
-	return true;
+	for (int i = 0; c->moves[node] && i < plan->nr_chunks; i++)
+		c->moves[node]->pages[plan->chunk + i] |= pages;
+	return c->moves[node];
 }
 
-static int spread_target(struct plan *plan, unsigned int page, int home)
+static void shift_load(u64 *load, int from, int to, unsigned int size)
 {
-	struct nh_region *region = plan->c->region;
-	unsigned int grain = max(plan->size, NH_CHUNK_PAGES);
+	load[from] -= min(load[from], size);
+	load[to] += size;
+}
+
+/* The verdict sends @pages from @home to @target. */
+static void send(struct plan *plan, unsigned long pages, int home, int target)
+{
+	struct nh_scan *scan = plan->scan;
+	unsigned int size;
+
+	if (target == NUMA_NO_NODE || (plan->copied_chunks & BIT(plan->chunk)))
+		return;
+	scan->misplaced += size_of(plan, pages);
+	pages &= ~plan->refused;
+	size = size_of(plan, pages);
+	if (plan->observing || !size)
+		return;
+
+	if (has_persisted(plan) && queue_pages(plan, pages, target)) {
+		scan->planned += size;
+		shift_load(scan->load, home, target, size);
+		shift_load(scan->next_load, home, target, size);
+	} else {
+		scan->pass.pending += size;
+	}
+}
+
+static void spread(struct plan *plan, unsigned long pages, int home)
+{
+	unsigned long chunk = PHYS_PFN(plan->region->start) / NH_CHUNK_PAGES + plan->chunk;
 	struct nh_scan *scan = plan->scan;
 	u64 candidates = 0;
 
-	if (!plan->may_spread || (mark_of(region, page) & NH_MARK_SPREAD) ||
-	    !(scan->bounds.sources & BIT_ULL(home)))
-		return NUMA_NO_NODE;
-	nh_for_each_node(user, plan->c->judgement.sharers[page / NH_CHUNK_PAGES]) {
+	if (plan->region->marks)
+		pages &= ~plan->region->marks->spread[plan->chunk];
+	if (!pages || !plan->may_spread || !(scan->bounds.sources & BIT_ULL(home)))
+		return;
+	nh_for_each_node(user, plan->c->judgement.sharers[plan->chunk]) {
 		if (scan->nearest[user] != NUMA_NO_NODE)
 			candidates |= BIT_ULL(scan->nearest[user]);
 	}
-	return nh_policy_spread(candidates, home, (PHYS_PFN(region->start) + page) / grain,
-				scan->load, grain);
+	send(plan, pages, home,
+	     nh_policy_spread(candidates, home, chunk / plan->nr_chunks, scan->load,
+			      plan->nr_chunks * NH_CHUNK_PAGES));
 }
 
-/* Where the verdict says that the page should go, or NUMA_NO_NODE. */
-static int choose_target(struct plan *plan, unsigned int page, int home)
+/* Plan for those pages in use of the chunk that lie on @home. Returns the owned ones. */
+static unsigned long plan_pages(struct plan *plan, int home)
 {
-	int verdict = plan->c->judgement.verdicts[page];
-	struct nh_region *region = plan->c->region;
+	const struct nh_judgement *judgement = &plan->c->judgement;
+	unsigned int chunk = plan->chunk;
+	unsigned long pages = plan->c->homes.on[home][chunk], owned = 0;
 	struct nh_scan *scan = plan->scan;
 
-	if (verdict == NH_UNSURE && (plan->improvable & BIT_ULL(home)) && !is_refused(region, page))
-		scan->pass.pending += plan->size;
-	if (verdict < 0 && verdict != NH_SHARED)
-		return NUMA_NO_NODE;
+	scan->next_load[home] += size_of(plan, pages);
+	for (int i = 0; i < judgement->nr_owners; i++) {
+		unsigned long theirs = pages & judgement->owners[i].pages[chunk];
+		int owner = judgement->owners[i].node;
 
-	plan->nr_judged++;
-	plan->nr_shared += verdict == NH_SHARED;
-	set_shared(plan, page, verdict == NH_SHARED);
-	if (verdict == NH_SHARED)
-		return spread_target(plan, page, home);
-	if (!(scan->farther[verdict] & BIT_ULL(home)))
-		return NUMA_NO_NODE;
-	region->flags |= NUMAHOME_REGION_MISPLACED;
-	return scan->nearest[verdict];
-}
-
-static void plan_page(struct plan *plan, unsigned int page, bool copied)
-{
-	int home = plan->c->homes[page], target;
-	struct nh_scan *scan = plan->scan;
-
-	if (home == NUMA_NO_NODE)
-		return;
-	target = choose_target(plan, page, home);
-	if (target != NUMA_NO_NODE && !copied) {
-		scan->misplaced += plan->size;
-		if (plan->observing || is_refused(plan->c->region, page)) {
-			target = NUMA_NO_NODE;
-		} else if (!has_persisted(plan, page) || !queue_page(plan, page, target)) {
-			scan->pass.pending += plan->size;
-			target = NUMA_NO_NODE;
-		} else {
-			scan->load[home] -= min(scan->load[home], plan->size);
-			scan->load[target] += plan->size;
-			home = target;
+		owned |= theirs;
+		if (theirs && (scan->farther[owner] & BIT_ULL(home))) {
+			plan->region->flags |= NUMAHOME_REGION_MISPLACED;
+			send(plan, theirs, home, scan->nearest[owner]);
 		}
 	}
-	scan->next_load[home] += plan->size;
+	spread(plan, pages & judgement->shared[chunk], home);
+
+	pages &= ~(owned | judgement->shared[chunk] | plan->refused);
+	if ((plan->improvable & BIT_ULL(home)) && plan->region->verdict != NH_UNSEEN)
+		scan->pass.pending += size_of(plan, pages);
+	return owned;
+}
+
+static void plan_chunk(struct plan *plan)
+{
+	struct nh_region *region = plan->region;
+	unsigned long shared = plan->c->judgement.shared[plan->chunk], owned = 0;
+	u8 chunks = GENMASK(plan->nr_chunks - 1, 0) << plan->chunk;
+
+	plan->refused = refused_pages(region, plan->chunk);
+	nh_for_each_node(home, plan->c->homes.nodes)
+		owned |= plan_pages(plan, home);
+
+	plan->nr_owned += hweight_long(owned);
+	plan->nr_shared += hweight_long(shared);
+	if (shared)
+		region->past.shared |= chunks;
+	else if (owned)
+		region->past.shared &= ~chunks;
 }
 
 static void plan_split(struct plan *plan)
@@ -157,7 +174,7 @@ static void plan_split(struct plan *plan)
 
 	c->region->flags |= NUMAHOME_REGION_FALSELY_SHARED;
 	plan->scan->misplaced += NH_REGION_PAGES / 2;
-	if (plan->observing || is_refused(c->region, 0))
+	if (plan->observing || refused_pages(c->region, 0))
 		return;
 	move = nh_migrate_queue(c->process, c->region, NH_MOVE_SPLIT, plan->scan->node);
 	if (move) {
@@ -171,13 +188,12 @@ void nh_plan(struct nh_case *c)
 	struct nh_region *region = c->region;
 	struct plan plan = {
 		.c = c,
+		.region = region,
 		.scan = &c->process->scan,
-		.size = nh_region_is_huge(region) ? NH_REGION_PAGES : 1,
+		.nr_chunks = nh_region_is_huge(region) ? NH_CHUNKS : 1,
 		.observing = c->process->flags & NUMAHOME_OBSERVE,
 	};
 	bool expects_copies;
-	unsigned int page;
-	u16 copied;
 
 	if (region->move_retry.failed)
 		nh_backoff_strike(&region->move_retry, FIRST_RETRY_MS, LAST_RETRY_MS);
@@ -187,18 +203,14 @@ void nh_plan(struct nh_case *c)
 	c->destinations = 0;
 	region->flags &= ~VERDICT_FLAGS;
 
-	copied = nh_plan_copies(c, &expects_copies);
+	plan.copied_chunks = nh_plan_copies(c, &expects_copies);
 	plan.may_spread = !expects_copies;
-	if (c->judgement.verdicts[0] == NH_SPLIT) {
+	if (region->verdict == NH_SPLIT)
 		plan_split(&plan);
-	} else if (nh_region_is_huge(region)) {
-		plan_page(&plan, 0, copied);
-	} else {
-		for_each_set_bit(page, region->recent, NH_REGION_PAGES)
-			plan_page(&plan, page, copied & BIT(page / NH_CHUNK_PAGES));
-	}
+	for (; region->verdict != NH_SPLIT && plan.chunk < NH_CHUNKS; plan.chunk += plan.nr_chunks)
+		plan_chunk(&plan);
 
-	if (2 * plan.nr_shared > plan.nr_judged || region->verdict == NH_SHARED)
+	if (plan.nr_shared > plan.nr_owned)
 		region->flags |= NUMAHOME_REGION_SHARED;
 	if (!plan.waits)
 		region->misplaced_since = 0;

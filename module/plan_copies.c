@@ -28,35 +28,23 @@ static u64 readers_memory(struct nh_case *c, unsigned int windows, unsigned int 
 	return nodes;
 }
 
-static u16 shared_chunks(const struct nh_judgement *judgement)
+static u8 shared_chunks(const struct nh_judgement *judgement)
 {
-	u16 chunks = 0;
+	u8 chunks = 0;
 
 	for (int chunk = 0; chunk < NH_CHUNKS; chunk++)
 		chunks |= judgement->sharers[chunk] ? BIT(chunk) : 0;
 	return chunks;
 }
 
-static u16 unwritten_chunks(const struct nh_region *region)
+static u8 unwritten_chunks(const struct nh_region *region)
 {
-	u64 history = region->write_history;
+	u32 history = region->write_history;
 
 	if (nh_region_is_huge(region))
 		return history ? 0 : ALL_CHUNKS;
 	history |= history >> (2 * NH_CHUNKS);
 	return ~(history | history >> NH_CHUNKS);
-}
-
-/* A node that holds every original needs no copy. */
-static u64 sole_home(struct nh_case *c)
-{
-	u64 homes = 0;
-
-	for (int page = 0; page < NH_REGION_PAGES; page++) {
-		if (c->homes[page] != NUMA_NO_NODE)
-			homes |= BIT_ULL(c->homes[page]);
-	}
-	return hweight64(homes) == 1 ? homes : 0;
 }
 
 /* The copies that were asked for are gone, or were never made. */
@@ -73,28 +61,26 @@ static void note_loss(struct nh_region *region)
 		nh_backoff_strike(&region->copy_retry, FIRST_RETRY_MS, LAST_RETRY_MS);
 }
 
-static void queue_copy(struct nh_case *c, u16 chunks, u64 nodes, bool advised_only)
+static void queue_copy(struct nh_case *c, u8 chunks, u64 nodes, bool advised_only)
 {
 	struct nh_region *region = c->region;
-	u64 away = nodes & ~sole_home(c), turn = away;
+	/* A node that holds every original needs no copy. */
+	u64 away = nodes & ~(hweight64(c->homes.nodes) == 1 ? c->homes.nodes : 0);
 	struct nh_move *move;
 
 	if (!away)
 		return;
 	/* The readers' kthreads share the work. */
-	for (int i = region->start / NH_REGION_SIZE % hweight64(away); i; i--)
-		turn &= turn - 1;
-	move = nh_migrate_queue(c->process, region, NH_MOVE_COPY, __ffs64(turn));
+	move = nh_migrate_queue(c->process, region, NH_MOVE_COPY,
+				nh_node_in_turn(away, region->start / NH_REGION_SIZE));
 	if (!move)
 		return;
 
-	for (int chunk = 0; chunk < NH_CHUNKS; chunk++) {
-		if (chunks & BIT(chunk))
-			bitmap_set(move->pages, chunk * NH_CHUNK_PAGES, NH_CHUNK_PAGES);
-	}
+	for (int chunk = 0; chunk < NH_CHUNKS; chunk++)
+		move->pages[chunk] = chunks & BIT(chunk) ? ~0UL : 0;
 	move->copy_to = away;
 	move->advised_only = advised_only;
-	c->process->scan.misplaced += hweight16(chunks) * NH_CHUNK_PAGES;
+	c->process->scan.misplaced += hweight8(chunks) * NH_CHUNK_PAGES;
 	region->copied_chunks = chunks;
 	region->copied_to = nodes;
 	region->copied_at = jiffies;
@@ -105,14 +91,14 @@ static void queue_copy(struct nh_case *c, u16 chunks, u64 nodes, bool advised_on
  * Returns the chunks that have copies now, which must not be moved. @expected tells
  * that copies are on their way, so that spreading the originals would be wasted.
  */
-u16 nh_plan_copies(struct nh_case *c, bool *expected)
+u8 nh_plan_copies(struct nh_case *c, bool *expected)
 {
 	struct nh_process *process = c->process;
 	struct nh_region *region = c->region;
 	bool advised = READ_ONCE(process->state.mm->node_copy_advised);
 	bool automatic = process->flags & NUMAHOME_COPY;
 	unsigned int nr_readers;
-	u16 live, wanted;
+	u8 live, wanted;
 	u64 nodes;
 
 	*expected = false;
@@ -136,7 +122,7 @@ u16 nh_plan_copies(struct nh_case *c, bool *expected)
 		process->scan.pass.pending += NH_REGION_PAGES;
 
 	*expected = wanted && !region->uncopyable &&
-		    (region->lost_copies || !(u16)region->write_history);
+		    (region->lost_copies || !(u8)region->write_history);
 	wanted &= unwritten_chunks(region);
 	if (!wanted || (!(wanted & ~live) && !(nodes & ~region->copied_to)) ||
 	    nh_backoff_holds(&region->copy_retry))

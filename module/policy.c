@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/bitmap.h>
 #include <linux/log2.h>
 #include <linux/minmax.h>
-#include <linux/string.h>
 
 #include "policy.h"
 
@@ -13,38 +13,32 @@
 #define SHARED_EXTRA_LEAD	20
 #define FEW_PAGES		8
 
-static u8 mark_of(const struct nh_evidence *evidence, unsigned int page)
-{
-	return evidence->marks ? evidence->marks[page] : 0;
-}
-
 /* A move must pay for itself, so a page that has moved, or had no owner, needs more. */
-unsigned int nh_policy_windows_needed(const struct nh_rules *rules, u8 mark)
+unsigned int nh_policy_windows_needed(const struct nh_rules *rules, const struct nh_past *past,
+				      unsigned int chunk)
 {
-	if (mark & NH_MARK_SHARED)
+	if (past->shared & BIT(chunk))
 		return NH_HISTORY;
-	return min(rules->hot_windows + (mark & NH_MARK_MOVES), NH_HISTORY);
+	return min(rules->hot_windows + past->moves[chunk], NH_HISTORY);
 }
 
 /*
  * How long a page must stay misplaced before it moves again. The time doubles from
  * the third move on, until it is longer than the phases that pull it to and fro.
  */
-unsigned int nh_policy_persistence_ms(u8 mark)
+unsigned int nh_policy_persistence_ms(unsigned int moves)
 {
-	unsigned int moves = mark & NH_MARK_MOVES;
-
 	return moves < 2 ? 0 : 1000 << (moves - 2);
 }
 
-/* For how many of its latest windows has entry @index had one and the same user, @node? */
-unsigned int nh_policy_streak(const struct nh_evidence *evidence, unsigned int index, int *node)
+/* For how many of its latest windows has the region had one and the same user, @node? */
+unsigned int nh_policy_streak(const struct nh_evidence *evidence, int *node)
 {
-	unsigned int any = 0, several = 0, latest = 0, user;
+	unsigned int any = 0, several = 0, latest = 0;
 
 	*node = NH_UNSEEN;
-	for (user = 0; user < evidence->nr_users; user++) {
-		unsigned int history = evidence->histories[user][index];
+	for (int user = 0; user < evidence->nr_users; user++) {
+		unsigned int history = evidence->region_histories[user];
 
 		several |= any & history;
 		any |= history;
@@ -57,15 +51,15 @@ unsigned int nh_policy_streak(const struct nh_evidence *evidence, unsigned int i
 }
 
 /*
- * Does a region's history, entry 0, show more than one owner giving way to the next?
- * That is several users in each of the latest @windows, or users that take turns.
+ * Does the region's history show more than one owner giving way to the next? That is
+ * several users in each of the latest @windows, or users that take turns.
  */
 bool nh_policy_contested(const struct nh_evidence *evidence, unsigned int windows)
 {
-	unsigned int any = 0, several = 0, wanted = BIT(windows) - 1, user;
+	unsigned int any = 0, several = 0, wanted = BIT(windows) - 1;
 
-	for (user = 0; user < evidence->nr_users; user++) {
-		unsigned int history = evidence->histories[user][0];
+	for (int user = 0; user < evidence->nr_users; user++) {
+		unsigned int history = evidence->region_histories[user];
 
 		if (hweight8((history ^ history >> 1) & 0x7f) >= 3)
 			return true;
@@ -75,173 +69,255 @@ bool nh_policy_contested(const struct nh_evidence *evidence, unsigned int window
 	return (several & wanted) == wanted;
 }
 
-/* The use of one chunk over its pages' latest windows. */
+/* Add a window to the history of those pages that anybody touched in it. */
+void nh_policy_record(struct nh_history *history, const unsigned long *touched,
+		      const unsigned long *touched_by_any)
+{
+	for (int chunk = 0; chunk < NH_CHUNKS; chunk++) {
+		unsigned long *windows = history->windows[chunk], pages = touched_by_any[chunk];
+
+		for (int age = NH_HISTORY - 1; age; age--)
+			windows[age] = (windows[age] & ~pages) | (windows[age - 1] & pages);
+		windows[0] = (windows[0] & ~pages) | touched[chunk];
+	}
+}
+
+/* One chunk, over all its users. */
+struct chunk {
+	const struct nh_evidence *evidence;
+	unsigned int index;
+	unsigned long any[NH_HISTORY];
+	unsigned long several[NH_HISTORY];
+};
+
+static const unsigned long *windows_of(const struct chunk *chunk, unsigned int user)
+{
+	return chunk->evidence->page_histories[user]->windows[chunk->index];
+}
+
+static void view_chunk(struct chunk *chunk, const struct nh_evidence *evidence, unsigned int index)
+{
+	*chunk = (struct chunk){ .evidence = evidence, .index = index };
+	for (int user = 0; user < evidence->nr_users; user++) {
+		const unsigned long *windows = windows_of(chunk, user);
+
+		for (int age = 0; age < NH_HISTORY; age++) {
+			chunk->several[age] |= chunk->any[age] & windows[age];
+			chunk->any[age] |= windows[age];
+		}
+	}
+}
+
+/* The pages that @user touched in each of their latest @depth windows. */
+static unsigned long always(const struct chunk *chunk, unsigned int user, unsigned int depth)
+{
+	const unsigned long *windows = windows_of(chunk, user);
+	unsigned long pages = ~0UL;
+
+	for (int age = 0; age < min(depth, NH_HISTORY); age++)
+		pages &= windows[age];
+	return pages;
+}
+
+/* The pages that had one user at a time in each of their latest @depth windows. */
+static unsigned long unshared(const struct chunk *chunk, unsigned int depth)
+{
+	unsigned long pages = ~0UL;
+
+	for (int age = 0; age < min(depth, NH_HISTORY); age++)
+		pages &= ~chunk->several[age];
+	return pages;
+}
+
+/* The pages that exactly one user touched in each of their latest @depth windows. */
+static unsigned long one_regular(const struct chunk *chunk, unsigned int depth)
+{
+	unsigned long any = 0, several = 0;
+
+	for (int user = 0; user < chunk->evidence->nr_users; user++) {
+		unsigned long pages = always(chunk, user, depth);
+
+		several |= any & pages;
+		any |= pages;
+	}
+	return any & ~several;
+}
+
 struct tally {
 	unsigned int observations;	/* of a page in a window, by anybody */
 	unsigned int lead_percent;	/* of the main user over the next */
-	int main_user;
-	u64 sharers;			/* those with at least half the main user's count */
+	unsigned int main_user;
+	u64 sharers;			/* the nodes with at least half the main user's count */
 };
 
-static u64 eight_histories(const u8 *histories, unsigned int depth)
+static unsigned int count_touches(const unsigned long *windows, unsigned int depth)
 {
-	u64 word;
+	unsigned int count = 0;
 
-	memcpy(&word, histories, sizeof(word));
-	return word & (0x0101010101010101ULL * (BIT(depth) - 1));
+	for (int age = 0; age < depth; age++)
+		count += hweight_long(windows[age]);
+	return count;
 }
 
-static struct tally tally_chunk(const struct nh_evidence *evidence, unsigned int first,
-				unsigned int depth)
+/* The chunk has been seen, so there is at least one observation. */
+static struct tally tally_chunk(const struct chunk *chunk, unsigned int depth)
 {
-	unsigned int user, i, best = 0, second = 0;
-	struct tally tally = { .main_user = NH_UNSEEN };
-	u16 counts[NUMAHOME_MAX_NODES];
-	u64 any[NH_CHUNK_PAGES / 8] = {};
+	struct tally tally = { .observations = count_touches(chunk->any, depth) };
+	unsigned int nr_users = chunk->evidence->nr_users;
+	u16 counts[NUMAHOME_MAX_NODES], best = 0, second = 0;
 
-	for (user = 0; user < evidence->nr_users; user++) {
-		counts[user] = 0;
-		for (i = 0; i < NH_CHUNK_PAGES / 8; i++) {
-			u64 word = eight_histories(evidence->histories[user] + first + 8 * i, depth);
-
-			counts[user] += hweight64(word);
-			any[i] |= word;
-		}
-		second = max(second, min_t(unsigned int, best, counts[user]));
+	for (int user = 0; user < nr_users; user++) {
+		counts[user] = count_touches(windows_of(chunk, user), depth);
+		second = max(second, min(best, counts[user]));
 		if (counts[user] > best) {
 			best = counts[user];
-			tally.main_user = evidence->nodes[user];
+			tally.main_user = user;
 		}
 	}
-	if (!best)
-		return tally;
-
-	for (i = 0; i < NH_CHUNK_PAGES / 8; i++)
-		tally.observations += hweight64(any[i]);
 	tally.lead_percent = 100 * (best - second) / tally.observations;
-	for (user = 0; user < evidence->nr_users; user++) {
+	for (int user = 0; user < nr_users; user++) {
 		if (2 * counts[user] >= best)
-			tally.sharers |= BIT_ULL(evidence->nodes[user]);
+			tally.sharers |= BIT_ULL(chunk->evidence->nodes[user]);
 	}
 	return tally;
 }
 
-/* Neighbouring pages mostly have the same users, and together they tell much sooner. */
-static int judge_chunk(const struct nh_evidence *evidence, const struct nh_rules *rules,
-		       unsigned int first, u64 *sharers)
+/*
+ * Neighbouring pages mostly have the same users, and together they tell much sooner.
+ * Returns the owner's index among the users, NH_SHARED or NH_UNSURE.
+ */
+static int judge_together(const struct chunk *chunk, const struct nh_rules *rules,
+			  unsigned int needed, u64 *sharers)
 {
-	unsigned int lead = rules->owner_lead_percent, depth = 0, pages, i;
+	unsigned int pages = hweight_long(chunk->any[0]), lead = rules->owner_lead_percent;
+	unsigned int depth = min(needed + LEAD_EXTRA_WINDOWS, NH_HISTORY);
 	struct tally tally;
-	u8 marks = 0;
 
-	*sharers = 0;
-	pages = tally_chunk(evidence, first, 1).observations;
-	if (!pages)
-		return NH_UNSEEN;
-
-	for (i = first; i < first + NH_CHUNK_PAGES; i++) {
-		marks |= mark_of(evidence, i);
-		depth = max(depth, nh_policy_windows_needed(rules, mark_of(evidence, i)));
-	}
-	depth = pages < FEW_PAGES ? NH_HISTORY : min(depth + LEAD_EXTRA_WINDOWS, NH_HISTORY);
-	if (marks & NH_MARK_SHARED)
+	if (pages < FEW_PAGES)
+		depth = NH_HISTORY;
+	if (chunk->evidence->past.shared & BIT(chunk->index))
 		lead = min(lead + SHARED_EXTRA_LEAD, 100);
 
-	tally = tally_chunk(evidence, first, depth);
+	tally = tally_chunk(chunk, depth);
 	if (tally.lead_percent >= lead && 8 * tally.observations >= 7 * depth * pages)
 		return tally.main_user;
 
 	/* While one owner gives way to the next, only the latest windows show a lead. */
-	tally = tally_chunk(evidence, first, NH_HISTORY);
+	tally = tally_chunk(chunk, NH_HISTORY);
 	if (tally.lead_percent >= lead || tally.observations < SHARED_MIN_WINDOWS * pages ||
-	    tally_chunk(evidence, first, 2).lead_percent >= lead)
+	    tally_chunk(chunk, 2).lead_percent >= lead)
 		return NH_UNSURE;
 	*sharers = tally.sharers;
 	return NH_SHARED;
 }
 
-/* Do nearly all pages keep to one user each? Then even a short streak is no accident. */
-static bool pages_are_private(const struct nh_evidence *evidence)
+/* What nearly all pages of a region do is no accident, even on a short record. */
+struct habits {
+	bool private;		/* each keeps to one user */
+	bool regular;		/* each has one user that never misses a window, and visitors */
+};
+
+static struct habits find_habits(const struct nh_evidence *evidence, const struct nh_rules *rules)
 {
-	unsigned int seen_twice = 0, kept = 0, page, user;
-	int node;
+	unsigned int seen_twice = 0, private = 0, seen_often = 0, regular = 0;
+	struct chunk chunk;
 
-	for (page = 0; page < NH_REGION_PAGES; page++) {
-		u8 any = 0;
-
-		for (user = 0; user < evidence->nr_users; user++)
-			any |= evidence->histories[user][page];
-		if (any & 2) {
-			seen_twice++;
-			kept += nh_policy_streak(evidence, page, &node) >= 2;
-		}
+	for (int index = 0; index < NH_CHUNKS; index++) {
+		view_chunk(&chunk, evidence, index);
+		seen_twice += hweight_long(chunk.any[1]);
+		private += hweight_long(one_regular(&chunk, 2) & unshared(&chunk, 2));
+		seen_often += hweight_long(chunk.any[3]);
+		regular += hweight_long(one_regular(&chunk, 4));
 	}
-	return seen_twice >= NH_CHUNK_PAGES && 8 * kept >= 7 * seen_twice;
+	return (struct habits) {
+		.private = seen_twice >= NH_CHUNK_PAGES / 2 && 8 * private >= 7 * seen_twice,
+		/* So many pages pass only if the visitors miss about every other window. */
+		.regular = seen_often >= NH_CHUNK_PAGES && 4 * regular >= 3 * seen_often &&
+			   rules->owner_lead_percent <= 50,
+	};
 }
 
-static int judge_page(const struct nh_evidence *evidence, const struct nh_rules *rules,
-		      unsigned int page, int chunk_verdict, bool private)
+static void judge_chunk(const struct chunk *chunk, const struct nh_rules *rules,
+			struct habits habits, struct nh_judgement *judgement)
 {
-	unsigned int needed = nh_policy_windows_needed(rules, mark_of(evidence, page));
-	int node;
-	unsigned int streak = nh_policy_streak(evidence, page, &node);
+	unsigned int index = chunk->index;
+	unsigned int needed = nh_policy_windows_needed(rules, &chunk->evidence->past, index);
+	unsigned int alone = needed + (habits.private ? 0 : LONE_PAGE_EXTRA_WINDOWS);
+	unsigned int leading = needed + LEAD_EXTRA_WINDOWS;
+	unsigned long private = unshared(chunk, alone), rest = chunk->any[0];
+	unsigned long regular = habits.regular ? one_regular(chunk, leading) : 0;
+	u64 sharers = 0;
+	int together = rest ? judge_together(chunk, rules, needed, &sharers) : NH_UNSURE;
 
-	if (node == NH_UNSEEN)
-		return NH_UNSEEN;
-	if (streak >= (private ? needed : min(needed + LONE_PAGE_EXTRA_WINDOWS, NH_HISTORY)))
-		return node;
-	if (chunk_verdict == NH_SHARED)
-		return private ? NH_UNSURE : NH_SHARED;
-	return streak >= 2 && node != chunk_verdict ? NH_UNSURE : chunk_verdict;
+	for (int user = 0; user < chunk->evidence->nr_users; user++) {
+		unsigned long owned = (always(chunk, user, alone) & private) |
+				      (always(chunk, user, leading) & regular);
+
+		judgement->owners[user].pages[index] = owned;
+		rest &= ~owned;
+		/* A page that is beginning to differ from its neighbours does not go with them. */
+		if (together >= 0 && user != together)
+			rest &= ~(always(chunk, user, 2) & unshared(chunk, 2));
+	}
+
+	if (together >= 0)
+		judgement->owners[together].pages[index] |= rest;
+	if (together != NH_SHARED || habits.private || habits.regular)
+		rest = 0;
+	judgement->seen[index] = chunk->any[0];
+	judgement->shared[index] = rest;
+	judgement->sharers[index] = rest ? sharers : 0;
 }
 
 /* Give a verdict on each page of a region. */
 void nh_policy_judge(const struct nh_evidence *evidence, const struct nh_rules *rules,
 		     struct nh_judgement *judgement)
 {
-	bool private = pages_are_private(evidence);
-	int chunk_verdict = NH_UNSEEN;
-	unsigned int page;
+	struct habits habits = find_habits(evidence, rules);
+	struct chunk chunk;
 
-	for (page = 0; page < NH_REGION_PAGES; page++) {
-		u64 *sharers = &judgement->sharers[page / NH_CHUNK_PAGES];
-
-		if (page % NH_CHUNK_PAGES == 0) {
-			chunk_verdict = judge_chunk(evidence, rules, page, sharers);
-			if (private)
-				*sharers = 0;
-		}
-		judgement->verdicts[page] = chunk_verdict == NH_UNSEEN ? NH_UNSEEN :
-			judge_page(evidence, rules, page, chunk_verdict, private);
+	judgement->nr_owners = evidence->nr_users;
+	for (int user = 0; user < evidence->nr_users; user++)
+		judgement->owners[user].node = evidence->nodes[user];
+	for (int index = 0; index < NH_CHUNKS; index++) {
+		view_chunk(&chunk, evidence, index);
+		judge_chunk(&chunk, rules, habits, judgement);
 	}
+}
+
+unsigned int nh_policy_owned_pages(const struct nh_judgement *judgement)
+{
+	unsigned int owned = 0;
+
+	for (int i = 0; i < judgement->nr_owners; i++)
+		owned += bitmap_weight(judgement->owners[i].pages, NH_REGION_PAGES);
+	return owned;
 }
 
 /* The verdict on a region as a whole, such as a huge page. */
 int nh_policy_sum_up(const struct nh_judgement *judgement, u64 *sharers)
 {
-	unsigned int seen = 0, shared = 0, owned = 0, most = 0, i;
-	u16 pages[NUMAHOME_MAX_NODES] = {};
+	unsigned int seen = bitmap_weight(judgement->seen, NH_REGION_PAGES);
+	unsigned int shared = bitmap_weight(judgement->shared, NH_REGION_PAGES);
+	unsigned int owned = nh_policy_owned_pages(judgement), most = 0;
 	int owner = NH_UNSURE;
 
-	for (i = 0; i < NH_REGION_PAGES; i++) {
-		int verdict = judgement->verdicts[i];
+	for (int i = 0; i < judgement->nr_owners; i++) {
+		unsigned int pages = bitmap_weight(judgement->owners[i].pages, NH_REGION_PAGES);
 
-		seen += verdict != NH_UNSEEN;
-		shared += verdict == NH_SHARED;
-		owned += verdict >= 0;
-		if (verdict >= 0 && ++pages[verdict] > most) {
-			most = pages[verdict];
-			owner = verdict;
+		if (pages > most) {
+			most = pages;
+			owner = judgement->owners[i].node;
 		}
 	}
 	*sharers = 0;
-	for (i = 0; i < NH_CHUNKS; i++)
-		*sharers |= judgement->sharers[i];
+	for (int chunk = 0; chunk < NH_CHUNKS; chunk++)
+		*sharers |= judgement->sharers[chunk];
 
-	if (!seen || 8 * (owned + shared) < 7 * seen)
+	if (!seen || 4 * (owned + shared) < 3 * seen)
 		return NH_UNSURE;
 	/* A huge page is worth a few stray small ones. */
-	if (owned - most >= NH_CHUNK_PAGES && 8 * (owned - most) >= seen && owned >= shared)
+	if (owned - most >= NH_CHUNK_PAGES / 2 && 8 * (owned - most) >= seen && owned >= shared)
 		return NH_SPLIT;
 	return owned > shared ? owner : NH_SHARED;
 }
@@ -281,16 +357,11 @@ u64 nh_policy_farther(nh_distance_fn distance, int user, int nearest, u64 source
  */
 int nh_policy_spread(u64 candidates, int home, unsigned long slot, const u64 *load, u64 size)
 {
-	unsigned int turn;
-	u64 rest = candidates;
 	int target;
 
 	if (!candidates)
 		return NUMA_NO_NODE;
-	for (turn = slot % hweight64(candidates); turn; turn--)
-		rest &= rest - 1;
-	target = __ffs64(rest);
-
+	target = nh_node_in_turn(candidates, slot);
 	if (!(candidates & BIT_ULL(home)))
 		return target;
 	return load[home] > load[target] + max(load[target] / 4, 2 * size) ? target : NUMA_NO_NODE;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/memcontrol.h>
+#include <linux/cpu.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
@@ -28,17 +28,6 @@ void nh_count(struct nh_process *process, enum numahome_counter counter, u64 n)
 		nh_counters_add(job->counters, counter, n);
 }
 
-/* Charge this thread's allocations to @mm's memcg until nh_process_charge_end(). */
-struct mem_cgroup *nh_process_charge_begin(struct mm_struct *mm)
-{
-	return set_active_memcg(get_mem_cgroup_from_mm(mm));
-}
-
-void nh_process_charge_end(struct mem_cgroup *previous)
-{
-	mem_cgroup_put(set_active_memcg(previous));
-}
-
 static void destroy(struct nh_process *process)
 {
 	nh_scan_destroy(process);
@@ -62,6 +51,10 @@ static void bury(struct work_struct *work)
 	struct nh_process *process, *next;
 
 	numahome_synchronize();
+	/* A CPU on its way offline answers no IPI and leaves RCU before it changes its root. */
+	cpus_read_lock();
+	cpus_read_unlock();
+
 	llist_for_each_entry_safe(process, next, dead, grave) {
 		destroy(process);
 		cond_resched();
@@ -93,7 +86,7 @@ void nh_processes_drain(void)
 
 static struct nh_process *create(const struct nh_request *request)
 {
-	struct nh_process *process = kvzalloc(sizeof(*process), NH_GFP);
+	struct nh_process *process = kvzalloc(sizeof(*process), nh_gfp());
 
 	if (!process)
 		return NULL;
@@ -110,7 +103,7 @@ static struct nh_process *create(const struct nh_request *request)
 	nh_gate_init(&process->gate);
 	nh_copies_init(&process->copies);
 
-	process->counters = nh_counters_alloc(NH_GFP);
+	process->counters = nh_counters_alloc(nh_gfp());
 	process->budget = nh_budget_get(task_uid(request->task));
 	if (nh_scan_init(process) || !process->counters || !process->budget ||
 	    !nh_replicas_add(process, request->replica_nodes | process->scan.bounds.cpu_nodes)) {
@@ -185,11 +178,11 @@ out_put:
 
 static int try_attach(const struct nh_request *request)
 {
-	struct mem_cgroup *previous = nh_process_charge_begin(request->mm);
+	struct mem_cgroup *previous = nh_charge_begin(request->mm);
 	struct nh_process *process = create(request);
 	int err;
 
-	nh_process_charge_end(previous);
+	nh_charge_end(previous);
 	if (!process) {
 		nh_counters_add(nh_totals, NUMAHOME_ALLOC_FAILURES, 1);
 		return -ENOMEM;
@@ -251,17 +244,16 @@ void nh_process_mm_released(struct nh_process *process)
 	detach_locked(process);
 }
 
-/* The first process whose ID is at least *@id, with a reference. */
-struct nh_process *nh_process_from(unsigned long *id)
+/* Start with *@id at 0 to get each process in turn, with a reference, and then NULL. */
+struct nh_process *nh_process_next(unsigned long *id)
 {
 	struct nh_process *process;
 
 	guard(rcu)();
-	while ((process = xa_find(&processes, id, ULONG_MAX, XA_PRESENT))) {
-		if (kref_get_unless_zero(&process->refs))
-			break;
+	do {
+		process = xa_find(&processes, id, ULONG_MAX, XA_PRESENT);
 		++*id;
-	}
+	} while (process && !kref_get_unless_zero(&process->refs));
 	return process;
 }
 

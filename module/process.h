@@ -29,6 +29,7 @@
 
 #include "bounds.h"
 #include "budget.h"
+#include "charge.h"
 #include "copy.h"
 #include "gate.h"
 #include "job.h"
@@ -86,19 +87,10 @@ void nh_process_mm_released(struct nh_process *process);
 void nh_process_put(struct nh_process *process);
 struct nh_process *nh_process_of_mm(struct mm_struct *mm);
 struct nh_process *nh_process_of_pid(pid_t pid, unsigned int ptrace_mode);
-struct nh_process *nh_process_from(unsigned long *id);
+struct nh_process *nh_process_next(unsigned long *id);
 struct mm_struct *nh_access_pid(pid_t pid, unsigned int ptrace_mode, struct task_struct **task);
-struct mem_cgroup *nh_process_charge_begin(struct mm_struct *mm);
-void nh_process_charge_end(struct mem_cgroup *previous);
 void nh_count(struct nh_process *process, enum numahome_counter counter, u64 n);
 void nh_processes_drain(void);
-
-/* The body owns a reference on @process. */
-#define nh_for_each_process(id, process) \
-	for ((id) = 0; ((process) = nh_process_from(&(id))); (id)++)
-
-/* Memory that a job can do without: it may reclaim a little, but never kills. */
-#define NH_GFP	(GFP_KERNEL_ACCOUNT | __GFP_NORETRY | __GFP_NOWARN)
 
 static inline struct nh_process *nh_process_of_state(struct numahome_mm *state)
 {

@@ -30,10 +30,10 @@ int nh_query_list(struct numahome_list *list)
 {
 	s32 __user *pids = u64_to_user_ptr(list->pids);
 	struct nh_process *process;
-	unsigned long id;
+	unsigned long id = 0;
 
 	list->count = 0;
-	nh_for_each_process(id, process) {
+	while ((process = nh_process_next(&id))) {
 		pid_t pid = visible_pid(process);
 
 		nh_process_put(process);
@@ -70,8 +70,9 @@ static void read_report(struct nh_scan *scan, struct numahome_status *status, u6
 int nh_query_status(struct numahome_status *status)
 {
 	const size_t size = NUMAHOME_MAX_NODES * NUMAHOME_MAX_NODES * sizeof(u64);
-	u64 *matrix __free(kvfree) = status->matrix ? kvzalloc(size, GFP_KERNEL_ACCOUNT) : NULL;
 	struct nh_process *process;
+
+	u64 *matrix __free(kvfree) = status->matrix ? kvzalloc(size, GFP_KERNEL_ACCOUNT) : NULL;
 
 	if (status->matrix && !matrix)
 		return -ENOMEM;

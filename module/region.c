@@ -10,7 +10,7 @@
 
 static void *allocate(struct nh_process *process, size_t size)
 {
-	void *memory = kzalloc(size, NH_GFP);
+	void *memory = kzalloc(size, nh_gfp());
 
 	if (memory)
 		process->scan.history_bytes += kmalloc_size_roundup(size);
@@ -37,7 +37,7 @@ static struct nh_region *create(struct nh_process *process, unsigned long start)
 	region->quiet_user = NUMA_NO_NODE;
 	region->verdict = NH_UNSURE;
 
-	if (!xa_insert(&process->scan.regions, start / NH_REGION_SIZE, region, NH_GFP))
+	if (!xa_insert(&process->scan.regions, start / NH_REGION_SIZE, region, nh_gfp()))
 		return region;
 	nh_count(process, NUMAHOME_ALLOC_FAILURES, 1);
 	release(process, region, sizeof(*region));
@@ -73,7 +73,7 @@ bool nh_region_note(struct nh_process *process, unsigned long start, int node, b
 void nh_region_forget_user(struct nh_process *process, struct nh_usage *usage)
 {
 	list_del(&usage->link);
-	release(process, usage->page_histories, NH_REGION_PAGES);
+	release(process, usage->page_history, sizeof(*usage->page_history));
 	release(process, usage, sizeof(*usage));
 }
 
@@ -84,13 +84,13 @@ void nh_region_free(struct nh_process *process, struct nh_region *region)
 	xa_erase(&process->scan.regions, region->start / NH_REGION_SIZE);
 	list_for_each_entry_safe(usage, next, &region->users, link)
 		nh_region_forget_user(process, usage);
-	release(process, region->marks, NH_REGION_PAGES);
+	release(process, region->marks, sizeof(*region->marks));
 	release(process, region, sizeof(*region));
 }
 
 bool nh_region_need_marks(struct nh_process *process, struct nh_region *region)
 {
-	region->marks = region->marks ?: allocate(process, NH_REGION_PAGES);
+	region->marks = region->marks ?: allocate(process, sizeof(*region->marks));
 	return region->marks;
 }
 
@@ -101,8 +101,9 @@ bool nh_region_track(struct nh_process *process, struct nh_region *region)
 
 	region->tracked = true;
 	list_for_each_entry(usage, &region->users, link) {
-		usage->page_histories = usage->page_histories ?: allocate(process, NH_REGION_PAGES);
-		if (!usage->page_histories)
+		if (!usage->page_history)
+			usage->page_history = allocate(process, sizeof(*usage->page_history));
+		if (!usage->page_history)
 			return false;
 	}
 	return true;
@@ -113,8 +114,8 @@ void nh_region_untrack(struct nh_process *process, struct nh_region *region)
 	struct nh_usage *usage;
 
 	list_for_each_entry(usage, &region->users, link) {
-		release(process, usage->page_histories, NH_REGION_PAGES);
-		usage->page_histories = NULL;
+		release(process, usage->page_history, sizeof(*usage->page_history));
+		usage->page_history = NULL;
 	}
 	region->tracked = false;
 	region->tracked_windows = 0;
@@ -143,13 +144,14 @@ void nh_regions_apply_zoom(struct nh_process *process, struct nh_region **region
 	nh_zap_begin(&zap, process, false);
 	for (i = 0; i < count; i++) {
 		struct nh_region *region = regions[i];
+		unsigned long index = region->start / NH_REGION_SIZE;
 
 		region->zoomed = region->wants_zoom;
 		if (region->zoomed) {
-			xa_set_mark(&process->scan.regions, region->start / NH_REGION_SIZE, ZOOMED);
+			xa_set_mark(&process->scan.regions, index, ZOOMED);
 			nh_count(process, NUMAHOME_HUGE_ZOOMS, 1);
 		} else {
-			xa_clear_mark(&process->scan.regions, region->start / NH_REGION_SIZE, ZOOMED);
+			xa_clear_mark(&process->scan.regions, index, ZOOMED);
 		}
 		nh_zap_range(&zap, region->start, region->start + NH_REGION_SIZE);
 	}

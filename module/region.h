@@ -2,8 +2,7 @@
 /*
  * What is known of each 2 MiB of address space that a process has used lately.
  *
- * Regions belong to the scanner, under scan.mutex. While it waits for the movers, they
- * write the marks of the pages they were given and the flags that say so below.
+ * All of it is under scan.mutex. Regions are freed only while no move is queued.
  */
 #ifndef NUMAHOME_REGION_H
 #define NUMAHOME_REGION_H
@@ -24,14 +23,23 @@ struct nh_usage {
 	u8 history;			/* of the region; counts the time between windows too */
 	u16 touched;			/* the number of pages */
 	DECLARE_BITMAP(pages, NH_REGION_PAGES);		/* touched in the window */
-	u8 *page_histories;		/* only while the region is tracked */
+	struct nh_history *page_history;	/* only while the region is tracked */
 };
 
 /* Doubles each time an attempt comes to nothing. */
 struct nh_backoff {
 	unsigned long until;
 	u8 strikes;
-	bool failed;			/* set by a mover */
+	bool failed;			/* since the last strike */
+};
+
+/* What the movers have done to each page. */
+struct nh_marks {
+	DECLARE_BITMAP(moved, NH_REGION_PAGES);		/* as often as past.moves says */
+	DECLARE_BITMAP(spread, NH_REGION_PAGES);
+	DECLARE_BITMAP(refused, NH_REGION_PAGES);	/* at the last attempt to move it */
+	DECLARE_BITMAP(counted, NH_REGION_PAGES);	/* in a skipped counter */
+	DECLARE_BITMAP(copy_counted, NH_REGION_PAGES);	/* in a copy_skipped counter */
 };
 
 struct nh_region {
@@ -44,7 +52,7 @@ struct nh_region {
 	/* This window. */
 	bool skimmed;			/* its pages were not read */
 	bool saturated;
-	u16 written_chunks;
+	u8 written_chunks;
 	DECLARE_BITMAP(recent, NH_REGION_PAGES);	/* touched since the last window opened */
 
 	/* A quiet region has one user and is in the right place, so it is mostly skimmed. */
@@ -59,14 +67,15 @@ struct nh_region {
 	u64 sharers;
 	struct nh_backoff retrial;
 
-	u8 *marks;			/* NH_MARK_*, for each page; NULL if all are zero */
+	struct nh_past past;
+	struct nh_marks *marks;		/* NULL until a move is first planned */
 	unsigned long moved_at;
 	unsigned long misplaced_since;
 	struct nh_backoff move_retry;
 
-	u64 write_history;		/* written_chunks of the last four windows */
+	u32 write_history;		/* written_chunks of the last four windows */
 	u8 heat;
-	u16 copied_chunks;		/* what was last asked to be copied, and to where */
+	u8 copied_chunks;		/* what was last asked to be copied, and to where */
 	u64 copied_to;
 	unsigned long copied_at;
 	bool lost_copies;

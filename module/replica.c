@@ -24,11 +24,11 @@ u64 nh_replica_table_bytes(struct nh_replica *replica)
 static struct nh_replica *create(struct nh_process *process, int node)
 {
 	int memory_node = nh_scan_memory_node(process, node);
-	struct nh_replica *replica = kzalloc_node(sizeof(*replica), NH_GFP, memory_node);
+	struct nh_replica *replica = kzalloc_node(sizeof(*replica), nh_gfp(), memory_node);
 
 	if (!replica)
 		return NULL;
-	replica->root = numahome_root_alloc(process->state.mm, memory_node, NH_GFP);
+	replica->root = numahome_root_alloc(process->state.mm, memory_node, nh_gfp());
 	if (!replica->root) {
 		kfree(replica);
 		return NULL;
@@ -138,6 +138,22 @@ void nh_replicas_destroy(struct nh_process *process)
 	}
 }
 
+/*
+ * A small munmap() leaves tables behind until the scanner finds them idle. They count
+ * towards no OOM score, so a replica may not grow far beyond what it could need.
+ */
+bool nh_replica_is_bloated(struct nh_replica *replica)
+{
+	struct mm_struct *mm = replica->process->state.mm;
+	unsigned long zoomable = get_mm_rss(mm);
+
+#ifdef CONFIG_HUGETLB_PAGE
+	zoomable += atomic_long_read(&mm->hugetlb_usage);
+#endif
+	return nh_replica_table_bytes(replica) >
+	       mm_pgtables_bytes(mm) + zoomable * sizeof(u64) + SZ_2M;
+}
+
 static bool add_spare(struct nh_replica *replica, u64 *table)
 {
 	guard(raw_spinlock_irqsave)(&replica->lock);
@@ -152,7 +168,7 @@ bool nh_replica_stock_up(struct nh_replica *replica, unsigned int tables)
 {
 	while (tables--) {
 		struct page *page = alloc_pages_node(READ_ONCE(replica->memory_node),
-						     NH_GFP | __GFP_ZERO, 0);
+						     nh_gfp() | __GFP_ZERO, 0);
 
 		if (!page) {
 			nh_count(replica->process, NUMAHOME_ALLOC_FAILURES, 1);

@@ -33,6 +33,7 @@ bool nh_replicas_add(struct nh_process *process, u64 nodes);
 void nh_replicas_withdraw(struct nh_process *process);
 void nh_replicas_destroy(struct nh_process *process);
 u64 nh_replica_table_bytes(struct nh_replica *replica);
+bool nh_replica_is_bloated(struct nh_replica *replica);
 bool nh_replica_stock_up(struct nh_replica *replica, unsigned int tables);
 u64 *nh_replica_take_spare(struct nh_replica *replica);
 void nh_replica_free_tree(struct nh_replica *replica, u64 *table, int level);

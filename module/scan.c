@@ -76,7 +76,8 @@ void nh_scan_notice_growth(struct nh_process *process)
 
 static bool places_pages(struct nh_process *process)
 {
-	return nh_run() == NH_RUN_WORK && !(process->flags & NUMAHOME_OBSERVE);
+	return nh_run() == NH_RUN_WORK && !(process->flags & NUMAHOME_OBSERVE) &&
+	       READ_ONCE(process->scan.bounds.targets);
 }
 
 void nh_scan_follow_settings(struct nh_process *process)
@@ -108,6 +109,7 @@ static unsigned long rest(struct nh_process *process, unsigned int rest_ms)
 	scan->phase = NH_PHASE_OPEN;
 
 	guard(spinlock)(&scan->queue_lock);
+	WRITE_ONCE(process->state.placing, places_pages(process));
 	pass_turn_on(process);
 	scan->wake_at = jiffies + shortest;
 	WRITE_ONCE(scan->resting, true);
@@ -191,11 +193,11 @@ void nh_scan_work(struct kthread_work *work)
 
 	if (!begin_step(replica) || !mmget_not_zero(mm))
 		return;
-	previous = nh_process_charge_begin(mm);
+	previous = nh_charge_begin(mm);
 	mutex_lock(&process->scan.mutex);
 	delay = step(process, nh_worker_of(replica->node));
 	mutex_unlock(&process->scan.mutex);
-	nh_process_charge_end(previous);
+	nh_charge_end(previous);
 
 	ns = task_sched_runtime(current) - ns;
 	nh_count(process, NUMAHOME_SCAN_NS, ns);
@@ -230,9 +232,9 @@ int nh_scan_init(struct nh_process *process)
 	scan->checked_at = jiffies - HZ;
 	nh_pass_refresh_bounds(process);
 
-	scan->matrix = kvcalloc(nr_node_ids * nr_node_ids, sizeof(u64), NH_GFP);
+	scan->matrix = kvcalloc(nr_node_ids * nr_node_ids, sizeof(u64), nh_gfp());
 	scan->report = (struct nh_report) {
-		.matrix = kvcalloc(nr_node_ids * nr_node_ids, sizeof(u64), NH_GFP),
+		.matrix = kvcalloc(nr_node_ids * nr_node_ids, sizeof(u64), nh_gfp()),
 		.targets = scan->bounds.targets,
 		.cpu_nodes = scan->bounds.cpu_nodes,
 		.window_ms = scan->window_ms,
@@ -249,10 +251,8 @@ void nh_scan_start(struct nh_process *process)
 	scan->share.live = 1;
 	nh_job_update(process->job, &nothing, &scan->share, 0);
 	scan->node = cpu_to_node(raw_smp_processor_id()) - 1;
-	scoped_guard(spinlock, &scan->queue_lock) {
+	scoped_guard(spinlock, &scan->queue_lock)
 		scan->running = true;
-		WRITE_ONCE(process->state.placing, places_pages(process));
-	}
 	rest(process, nh_tunable(NH_SCAN_PERIOD_MIN_MS));
 }
 

@@ -106,9 +106,4 @@ void nh_window_discover(struct nh_process *process);
 void nh_window_open(struct nh_process *process);
 void nh_window_harvest(struct nh_process *process);
 
-static inline u32 nh_now_ms(void)
-{
-	return jiffies64_to_msecs(get_jiffies_64());
-}
-
 #endif /* NUMAHOME_SCAN_H */

@@ -72,8 +72,6 @@ void nh_window_discover(struct nh_process *process)
 static void look(struct nh_process *process, struct nh_region *region, struct nh_usage *usage,
 		 enum nh_depth depth, struct nh_sighting *seen)
 {
-	unsigned int chunk;
-
 	nh_accessed_collect(process->replicas[usage->node], region->start,
 			    region->skimmed ? NH_LOOK_AT_REGION : depth, seen);
 	if (seen->accessed) {
@@ -86,12 +84,7 @@ static void look(struct nh_process *process, struct nh_region *region, struct nh
 	bitmap_or(region->recent, region->recent, seen->pages, NH_REGION_PAGES);
 	region->flags &= ~NUMAHOME_REGION_HUGE;
 	region->flags |= seen->huge ? NUMAHOME_REGION_HUGE : 0;
-	for (chunk = 0; chunk < NH_CHUNKS; chunk++) {
-		unsigned int first = chunk * NH_CHUNK_PAGES;
-
-		if (bitmap_read(seen->written, first, NH_CHUNK_PAGES))
-			region->written_chunks |= BIT(chunk);
-	}
+	region->written_chunks |= seen->written_chunks;
 }
 
 static void prune(struct nh_zap *zap, struct nh_region *region, struct nh_usage *usage)
@@ -204,7 +197,8 @@ static void harvest_region(struct nh_process *process, struct nh_region *region)
 
 	/* Rivals look alike once the main user has touched all and the next one half. */
 	region->saturated = nh_region_by_page(region) && contest.any &&
-			    8 * contest.most >= 7 * contest.any && 2 * contest.second >= contest.any;
+			    8 * contest.most >= 7 * contest.any &&
+			    2 * contest.second >= contest.any;
 	if (region->verdict == NH_UNSURE && region->saturated)
 		totals->saturated += contest.any;
 
@@ -220,7 +214,7 @@ static void harvest_region(struct nh_process *process, struct nh_region *region)
 	region->heat = region->saturated ? max(heat, region->heat) : heat;
 	/* Shared pages that no two nodes touch any more have found owners. */
 	if (region->verdict == NH_SHARED && contest.any >= NH_REGION_PAGES / 2 &&
-	    contest.second >= NH_CHUNK_PAGES && 32 * contest.several < contest.any)
+	    contest.second >= NH_CHUNK_PAGES / 2 && 32 * contest.several < contest.any)
 		region->retrial.until = jiffies;
 }
 
@@ -241,9 +235,10 @@ void nh_window_harvest(struct nh_process *process)
 	/* In one slice of several, it means nothing that a node is silent. */
 	scan->typical = scan->first || scan->last != ULONG_MAX ||
 			nh_pace_is_typical(&scan->activity, &scan->totals, process->replica_nodes,
-					   nh_now_ms());
+					   jiffies64_to_msecs(get_jiffies_64()));
 	if (scan->typical)
 		scan->window_ms = nh_pace_window(window_ms, &scan->totals,
+						 process->flags & NUMAHOME_OBSERVE,
 						 nh_tunable(NH_SCAN_WINDOW_MIN_MS),
 						 nh_tunable(NH_SCAN_WINDOW_MAX_MS));
 	scan->shortening = scan->window_ms < window_ms && scan->totals.saturated;

@@ -130,7 +130,8 @@ static inline u64 nh_refresh(u64 old, u64 new)
 
 static inline u64 nh_point_at_copy(u64 leaf, int level, struct page *copy)
 {
-	return (leaf & ~nh_frame_mask(level)) | PFN_PHYS(page_to_pfn(copy)) | NH_COPY | NH_OWN_FLUSH;
+	leaf &= ~nh_frame_mask(level);
+	return leaf | PFN_PHYS(page_to_pfn(copy)) | NH_COPY | NH_OWN_FLUSH;
 }
 
 /* The 4 KiB entry for page @index of a 2 MiB leaf. */

@@ -65,7 +65,7 @@ static bool covers(unsigned long addr, unsigned long end, int level)
 static unsigned long zap_step(struct nh_zap *zap, struct nh_replica *replica, unsigned long addr,
 			      unsigned long end)
 {
-	int level = NH_LEVEL_GIGABYTE;
+	int level = nh_top_level() - 1;
 	struct nh_cursor at;
 
 	while (level > NH_LEVEL_PAGE && !covers(addr, end, level))
@@ -130,8 +130,8 @@ void nh_zap_finish(struct nh_zap *zap)
 		unsigned long tag = page_private(page);
 
 		set_page_private(page, 0);
-		nh_replica_free_tree(process->replicas[tag % NUMAHOME_MAX_NODES], page_address(page),
-				     tag / NUMAHOME_MAX_NODES);
+		nh_replica_free_tree(process->replicas[tag % NUMAHOME_MAX_NODES],
+				     page_address(page), tag / NUMAHOME_MAX_NODES);
 		if (zap->may_sleep)
 			cond_resched();
 	}
