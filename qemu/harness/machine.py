@@ -168,4 +168,6 @@ def prepare(request: Request, exchange: Path) -> list[str]:
         *virtme_arguments(request, exchange),
         env={"PATH": f"{programs}:{os.environ['PATH']}", "TMPDIR": str(exchange)},
     )
+    # Anonymous memory gets the host's huge pages, so a guest's first touches cost far less.
+    command = re.sub(r"memory-backend-memfd(\S*),share=on", r"memory-backend-ram\1", command)
     return shlex.split(command) + device_options(request, exchange) + request.qemu_options
