@@ -176,7 +176,8 @@ static void plan_split(struct plan *plan)
 	plan->scan->misplaced += NH_REGION_PAGES / 2;
 	if (plan->observing || refused_pages(c->region, 0))
 		return;
-	move = nh_migrate_queue(c->process, c->region, NH_MOVE_SPLIT, plan->scan->node);
+	move = nh_migrate_queue(c->process, c->region, NH_MOVE_SPLIT,
+				nh_node_in_turn(c->users, c->region->start / NH_REGION_SIZE));
 	if (move) {
 		bitmap_fill(move->pages, NH_REGION_PAGES);
 		plan->scan->planned += NH_REGION_PAGES / 2;
