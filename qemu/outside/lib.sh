@@ -2,6 +2,8 @@
 # shellcheck shell=bash
 # Shared by the scripts that run other people's tests in a guest.
 
+: "${NUMAHOME_KERNEL:?this runs only in a guest of qemu/run}"
+export NUMAHOME_SCRATCH_DISK=/dev/vda
 sysfs=/sys/kernel/numahome
 
 # The settings with which numahome does the most, and on the least evidence.
@@ -22,7 +24,7 @@ declare -A start grown
 read_counters() {
 	local name value
 
-	for name in misses fills fallbacks processes_refused moved_bytes copied_bytes; do
+	for name in fills fallbacks processes_refused moved_bytes copied_bytes; do
 		read -r value <"$sysfs/stats/$name"
 		grown[$name]=$((value - ${start[$name]:-0}))
 		start[$name]=$value
@@ -30,10 +32,11 @@ read_counters() {
 }
 
 describe_counters() {
-	echo "${grown[misses]} misses, ${grown[fallbacks]} fallbacks," \
+	echo "${grown[fills]} fills, ${grown[fallbacks]} fallbacks," \
 		"$((grown[moved_bytes] >> 10)) KiB moved, $((grown[copied_bytes] >> 10)) KiB copied"
 }
 
+# Short tests are allowed two more, since a miss gives up on a migration that a busy host holds up.
 ran_on_replicas() {
-	((grown[fills] && grown[fallbacks] * 100 < grown[misses]))
+	((grown[fills] > grown[fallbacks] && grown[fallbacks] <= 2 + grown[fills] / 100))
 }

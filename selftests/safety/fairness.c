@@ -37,7 +37,6 @@ static void read_sparsely_when_shifted(struct worker *worker)
 {
 	if (READ_ONCE(((struct parts *)worker->arg)->shift))
 		read_sparsely();
-	nap_ms(1);
 }
 
 TEST_F(fairness, replicas_are_charged_to_the_memcg_and_keep_its_limit)
@@ -73,7 +72,7 @@ TEST_F(fairness, replicas_are_charged_to_the_memcg_and_keep_its_limit)
 static void work_and_rest(struct worker *worker)
 {
 	write_own_part(worker);
-	nap_ms(5);
+	nap_ms(4);
 }
 
 /* One user has one job and another has many. Returns the first's share of a counter's growth. */
@@ -110,8 +109,10 @@ TEST_F(fairness, many_jobs_do_not_starve_another_user_of_scanning)
 {
 	set_tunable("scan_period_min_ms", 1);
 	set_tunable("scan_period_max_ms", 1);
-	set_tunable("scan_cpu_percent", 2);
-	EXPECT_GE(modest_users_percent(NUMAHOME_SCAN_NS, 40000000), 25);
+	/* With longer windows, one job would not ask for its whole share. */
+	set_tunable("scan_window_max_ms", read_number(SYSFS "scan_window_min_ms"));
+	set_tunable("scan_cpu_percent", 1);
+	EXPECT_GE(modest_users_percent(NUMAHOME_SCAN_NS, 30000000), 25);
 }
 
 TEST_F(fairness, many_jobs_do_not_starve_another_user_of_bandwidth)

@@ -57,7 +57,7 @@ TEST_F(hotplug, a_node_loses_its_last_cpu_and_regains_it)
 		job_shift(job);
 		ASSERT_TRUE(job_comes_home(job));
 	}
-	EXPECT_TRUE(ran_on_replicas(job->pid));
+	EXPECT_TRUE(used_replicas(job->pid));
 	job_finish(job);
 	EXPECT_TRUE(EVENTUALLY(all_is_released()));
 }
@@ -77,62 +77,88 @@ TEST_F(hotplug, a_cpu_that_was_offline_at_load_time_is_served)
 	job_finish(job);
 }
 
-/* The blocks of ZONE_MOVABLE, which nothing but a pin may keep online. */
-static int set_movable_blocks(const glob_t *blocks, bool online)
+static void interrupt(int signal)
 {
-	int changed = 0;
-
-	for (size_t i = 0; i < blocks->gl_pathc; i++) {
-		const char *block = blocks->gl_pathv[i];
-		bool is_online = read_number(text("%s/online", block));
-
-		if (online && !is_online) {
-			write_text(text("%s/state", block), "online_movable");
-			changed++;
-		} else if (!online && is_online &&
-			   !strcmp(read_text(text("%s/valid_zones", block)), "Movable")) {
-			write_text(text("%s/state", block), "offline");
-			changed++;
-		}
-	}
-	return changed;
+	(void)signal;
 }
 
-static void bring_memory_back(const char *pattern, const char *unused __attribute__((unused)))
+/* The kernel keeps trying until a signal comes. Returns 0 or an errno. */
+static int try_offline(const char *state, int seconds)
+{
+	struct sigaction action = { .sa_handler = interrupt };
+	int error;
+
+	MUST(sigaction(SIGALRM, &action, NULL));
+	alarm(seconds);
+	error = try_write(state, "offline");
+	alarm(0);
+	return error;
+}
+
+static void bring_online(const char *state, const char *how)
+{
+	if (!strcmp(read_text(state), "offline"))
+		write_text(state, how);
+}
+
+/* Turns a block of the node into ZONE_MOVABLE, where user pages go first. Returns its file. */
+static const char *make_movable_block(int node)
 {
 	glob_t blocks;
 
-	if (!glob(pattern, 0, NULL, &blocks))
-		set_movable_blocks(&blocks, true);
+	if (glob(text(NODES "node%d/memory[0-9]*/state", node), 0, NULL, &blocks))
+		return NULL;
+	for (size_t i = 0; i < blocks.gl_pathc; i++) {
+		if (try_offline(blocks.gl_pathv[i], 5))
+			continue;
+		undo_later(bring_online, blocks.gl_pathv[i], "online_movable");
+		bring_online(blocks.gl_pathv[i], "online_movable");
+		return blocks.gl_pathv[i];
+	}
+	return NULL;
 }
 
 TEST_F(hotplug, memory_with_pages_and_copies_goes_offline)
 {
-	const char *pattern = NODES "node*/memory[0-9]*";
+	const char *block = make_movable_block(nodes[1]);
 	struct job *mover, *reader;
 	long migrated;
-	glob_t blocks;
 
-	NEED(strstr(read_text("/proc/cmdline"), "movablecore=") && !glob(pattern, 0, NULL, &blocks),
-	     "needs memory hotplug, and movablecore= on the command line");
+	NEED(block, "needs a memory block that can go offline");
 	mover = job_start((struct job) {});
 	reader = job_start((struct job) { .copies = true });
 	ASSERT_TRUE(job_comes_home(mover));
-	ASSERT_TRUE(job_is_copied(reader));
+	ASSERT_TRUE(EVENTUALLY(status_of(reader->pid).copy_bytes[nodes[1]] >= 2 * MIB));
 
 	migrated = vm_event("pgmigrate_success");
-	undo_later(bring_memory_back, pattern, "");
-	ASSERT_GT(set_movable_blocks(&blocks, false), 0);
-	EXPECT_GT(vm_event("pgmigrate_success") - migrated, (long)(mover->parts.bytes / PAGE / 2));
-	EXPECT_GT(counter_of(reader->pid, NUMAHOME_COPY_DROPPED_OTHER_BYTES) +
-		  counter_of(reader->pid, NUMAHOME_COPY_DROPPED_PRESSURE_BYTES), 0);
+	ASSERT_EQ(0, try_offline(block, patience()));
+	EXPECT_GT(vm_event("pgmigrate_success") - migrated,
+		  (long)(mover->parts.part_bytes / PAGE / 2));
 	job_shift(mover);
 	EXPECT_TRUE(job_comes_home(mover));
-
-	set_movable_blocks(&blocks, true);
-	EXPECT_TRUE(job_is_copied(reader));
 	job_finish(mover);
+
+	bring_online(block, "online_movable");
+	EXPECT_TRUE(job_is_copied(reader));
 	job_finish(reader);
+}
+
+TEST_F(hotplug, memory_with_originals_of_copies_goes_offline)
+{
+	const char *block;
+	struct job *job;
+
+	/* The first node holds the kernel, and seldom has a block to spare. */
+	nodes[0] = nodes[--nr_nodes];
+	block = make_movable_block(nodes[0]);
+	NEED(block && nr_nodes > 1, "needs three nodes, and a memory block that can go offline");
+	job = job_start((struct job) { .copies = true });
+	ASSERT_TRUE(job_is_copied(job));
+	ASSERT_EQ(0, try_offline(block, patience()));
+	EXPECT_GT(counter_of(job->pid, NUMAHOME_COPY_DROPPED_OTHER_BYTES) +
+		  counter_of(job->pid, NUMAHOME_COPY_DROPPED_PRESSURE_BYTES), 0);
+	job_wait_rounds(job, 2);
+	job_finish(job);
 }
 
 TEST_HARNESS_MAIN

@@ -64,7 +64,7 @@ TEST_F(intrusion, kthreads_scan_and_a_settled_job_takes_no_faults)
 	EXPECT_EQ(0, READ_ONCE(traps));
 	EXPECT_TRUE(EVENTUALLY(kthread_ticks() > ticks));
 	team_stop(team);
-	EXPECT_TRUE(ran_on_replicas(0));
+	EXPECT_TRUE(used_replicas(0));
 }
 
 /* Opened for appending: a truncation would remove everyone's probes. */
@@ -103,7 +103,7 @@ static void expect_no_invalidations(struct __test_metadata *_metadata, struct jo
 	before = invalidations();
 	wait_passes(job->pid, 2 * QUIET_PASSES);
 	EXPECT_EQ(before, invalidations());
-	EXPECT_TRUE(ran_on_replicas(job->pid));
+	EXPECT_TRUE(used_replicas(job->pid));
 
 	/* This write-protects the job's pages, which shows that the probes work. */
 	write_text(text("/proc/%d/clear_refs", job->pid), "4");

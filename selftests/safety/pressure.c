@@ -134,9 +134,7 @@ static void read_unless_shifted(struct worker *worker)
 {
 	struct parts *parts = worker->arg;
 
-	if (READ_ONCE(parts->shift) % 2)
-		nap_ms(1);
-	else
+	if (!READ_ONCE(parts->shift))
 		read_own_part(worker);
 }
 
@@ -160,7 +158,7 @@ static void expect_idle_tracking(struct __test_metadata *_metadata, enum pages p
 	job_wait_rounds(job, 1);
 	wait_passes(job->pid, 2);
 	EXPECT_LT(percent_idle(job, false), 5);
-	EXPECT_TRUE(ran_on_replicas(job->pid));
+	EXPECT_TRUE(used_replicas(job->pid));
 	job_finish(job);
 }
 
@@ -207,7 +205,7 @@ static void expect_cold_pages_to_go_first(struct __test_metadata *_metadata)
 	note("%ld pages came back from swap; %zu are hot", refaults, job->parts.bytes / PAGE);
 	EXPECT_TRUE(has_lost_half_its_cold_pages(job));
 	EXPECT_LT(refaults, (long)(job->parts.bytes / PAGE / 10));
-	EXPECT_TRUE(ran_on_replicas(job->pid));
+	EXPECT_TRUE(used_replicas(job->pid));
 	job_finish(job);
 }
 
@@ -225,6 +223,20 @@ TEST_F(pressure, multi_gen_reclaim_takes_cold_pages_first)
 	expect_cold_pages_to_go_first(_metadata);
 }
 
+/* Rests for long enough that reclaim can take even hot pages. */
+static void work_and_rest(struct worker *worker)
+{
+	write_own_part(worker);
+	nap_ms(50);
+}
+
+static long reclaim_and_count_swap_ins(struct job *job)
+{
+	try_write(text("%s/memory.reclaim", job->cgroup), "4M");
+	job_wait_rounds(job, 1);
+	return vm_event("pswpin");
+}
+
 TEST_F(pressure, a_swapping_job_keeps_its_data)
 {
 	long swapped = vm_event("pswpin");
@@ -233,14 +245,9 @@ TEST_F(pressure, a_swapping_job_keeps_its_data)
 	NEED_DISK();
 	NEED_MEMCG();
 	swap_on_disk();
-	job = job_start((struct job) { .bytes = 16 * MIB, .cgroup = cgroup_create() });
-	cgroup_set(job->cgroup, "memory.max", "10M");
-	for (int round = 0; round < 2; round++) {
-		job_shift(job);
-		job_wait_rounds(job, 2);
-	}
-	EXPECT_GT(vm_event("pswpin"), swapped);
-	cgroup_set(job->cgroup, "memory.max", "max");
+	job = job_start((struct job) { .cgroup = cgroup_create(), .work = work_and_rest });
+	EXPECT_TRUE(EVENTUALLY(reclaim_and_count_swap_ins(job) >= swapped + 256));
+	job_shift(job);
 	EXPECT_TRUE(job_comes_home(job));
 	job_finish(job);
 }

@@ -29,7 +29,7 @@
 #define CHURN_STEPS	4
 #define KSM_RUN		"/sys/kernel/mm/ksm/run"
 
-enum phase { BAIT_MOVES, BAIT_COPIES, CHURN };
+enum phase { REST, BAIT_MOVES, BAIT_COPIES, CHURN };
 
 static struct {
 	unsigned long seed;
@@ -37,7 +37,7 @@ static struct {
 	bool shares_machine;
 } options = { .seconds = 10 };
 
-static enum phase phase = CHURN;
+static enum phase phase = REST;
 static enum area focus;
 
 /* A run goes on until each of these has grown. */
@@ -57,6 +57,10 @@ static void work(struct worker *worker)
 	if (!worker->rounds)
 		seed_thread(options.seed + 1 + worker->index);
 	other = random_below(NR_AREAS);
+	if (current == REST) {
+		nap_ms(1);
+		return;
+	}
 	if (current == CHURN) {
 		random_operation(random_below(2) ? area : other);
 		if (!random_below(4))
@@ -72,6 +76,7 @@ static void work(struct worker *worker)
 	sweep_span(span, current == BAIT_MOVES);
 	if (other != area && !random_below(64))
 		random_operation(other);
+	nap_ms(1);
 }
 
 static void reattach(unsigned int flags)
@@ -83,28 +88,26 @@ static void reattach(unsigned int flags)
 		die("cannot attach");
 }
 
-static void bait(void)
+static void bait(enum phase next, enum area area, double seconds)
 {
-	enum phase next = random_below(2) ? BAIT_MOVES : BAIT_COPIES;
 	enum numahome_counter sign = next == BAIT_MOVES ? NUMAHOME_MOVED_BYTES :
 							  NUMAHOME_COPIED_BYTES;
-	bool by_advice = next == BAIT_COPIES && random_below(2);
+	bool by_advice = next == BAIT_COPIES && (area >= AREA_SMALL_COUNTERS || random_below(2));
 	int flags = by_advice ? 0 : NUMAHOME_COPY;
-	enum area area = random_below(NR_AREAS);
 	struct span span = whole_area(area);
 	__u64 goal;
 
 	if (own_flags() != (NUMAHOME_MANAGE | flags))
 		opt_in(flags);
+	WRITE_ONCE(phase, REST);
+	pin_to_node(nodes[random_below(nr_nodes)]);
+	renew_area(area);
+	goal = counter_of(0, sign) + span_bytes(span) / 3;
 	WRITE_ONCE(focus, area);
 	WRITE_ONCE(phase, next);
-	pin_to_node(nodes[random_below(nr_nodes)]);
-	goal = counter_of(0, sign) + span_bytes(span) / 2;
-	renew_area(area);
 	if (by_advice)
 		madvise(span_start(span), span_bytes(span), MADV_NODE_COPY);
-	/* Files are never copied, and seldom moved. */
-	WAIT_FOR(counter_of(0, sign) >= goal, file_of(span) < 0 ? BAIT_LIMIT_S : 0.5);
+	WAIT_FOR(counter_of(0, sign) >= goal, seconds);
 }
 
 static void set_run_briefly(const char *value)
@@ -149,9 +152,16 @@ static void disturb(void)
 	}
 }
 
-static void run_round(struct team *team)
+/* Moves and copies take turns. The first bait of each kind is one that must be taken. */
+static void run_round(struct team *team, int round)
 {
-	bait();
+	enum area area = random_below(round < 2 ? AREA_PRIVATE_FILE : NR_AREAS);
+	double seconds = round < 2 ? patience() : BAIT_LIMIT_S;
+
+	/* Files are never copied, and seldom moved. */
+	if (file_of(whole_area(area)) >= 0)
+		seconds = 0.3;
+	bait(round % 2 ? BAIT_MOVES : BAIT_COPIES, area, seconds);
 	WRITE_ONCE(phase, CHURN);
 	for (int step = 0; step < CHURN_STEPS; step++) {
 		team_wait_rounds(team, 8);
@@ -208,8 +218,8 @@ static void run_rounds(void)
 	seed_thread(options.seed);
 	model_create(prepare_storage());
 	team = team_start(work, NULL);
-	while (now() < end || (not_covered(before) && now() < end + patience()))
-		run_round(team);
+	for (int round = 0; now() < end + (not_covered(before) ? patience() : 0); round++)
+		run_round(team, round);
 	team_stop(team);
 	for (int area = 0; area < NR_AREAS; area++)
 		sweep_span(whole_area(area), false);
@@ -221,7 +231,8 @@ static void run_rounds(void)
 		note("%s: %ld", coverage[i], global_stat(coverage[i]) - before[i]);
 	if (not_covered(before))
 		die("the run proves too little: no %s", not_covered(before));
-	if (fallbacks * 100 >= misses)
+	/* Futexes that meet an open invalidation must fall back, and most fills follow faults. */
+	if (fallbacks * 100 >= global_stat("fills") - before[0])
 		die("the run proves too little: it fell back to the primary table");
 }
 

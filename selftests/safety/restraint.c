@@ -94,6 +94,12 @@ TEST_F(restraint, pinned_huge_pages_stay_put)
 	expect_pinned_part_to_stay(_metadata, HUGE_PAGES);
 }
 
+static void work_and_rest(struct worker *worker)
+{
+	write_own_part(worker);
+	nap_ms(1);
+}
+
 TEST_F(restraint, pages_pinned_after_a_move_and_a_fork_stay_put)
 {
 	struct parts parts = parts_on_first_node(0, SMALL_PAGES);
@@ -104,11 +110,14 @@ TEST_F(restraint, pages_pinned_after_a_move_and_a_fork_stay_put)
 
 	NEED(have_io_uring(), "needs io_uring");
 	opt_in(0);
-	team = team_start(write_own_part, &parts);
+	team = team_start(work_and_rest, &parts);
 	ASSERT_TRUE(comes_home(&parts));
+	team_stop(team);
 	fork_sleeper();
 	pin = pin_memory(part_of(&parts, 1), parts.part_bytes);
 	fork_sleeper();
+	write_pages(parts.start, parts.bytes);
+	team = team_start(work_and_rest, &parts);
 	before = node_of(word);
 	/* Two shifts, since the pin's own write fault may have put the page on any node. */
 	for (int shift = 1; shift <= 2; shift++) {
@@ -172,7 +181,7 @@ static void expect_segment_to_stay(struct __test_metadata *_metadata, bool both_
 			       SEGMENT_BYTES * 9 / 10));
 	wait_passes(first, QUIET_PASSES);
 	EXPECT_EQ(SEGMENT_BYTES, bytes_on_node(segment->data, SEGMENT_BYTES, nodes[0]));
-	EXPECT_TRUE(ran_on_replicas(first));
+	EXPECT_TRUE(used_replicas(first));
 	WRITE_ONCE(segment->stop, true);
 	EXPECT_EQ(0, wait_child(first));
 	EXPECT_EQ(0, wait_child(second));
@@ -216,7 +225,7 @@ TEST_F(restraint, a_huge_page_that_nodes_share_never_bounces)
 	/* At worst a page is spread whole, and then sent home in parts. */
 	EXPECT_LE(settled - before, 2 * pages);
 	EXPECT_LE(counter_of(job->pid, NUMAHOME_HUGE_SPLITS), job->parts.bytes / HUGE_PAGE);
-	EXPECT_TRUE(ran_on_replicas(job->pid));
+	EXPECT_TRUE(used_replicas(job->pid));
 	job_finish(job);
 }
 

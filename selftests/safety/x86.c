@@ -57,7 +57,7 @@ TEST_F(x86, creating_an_ldt_detaches_the_process)
 	opt_in(0);
 	team = team_start(work_and_use_ldt, &parts);
 	team_wait_rounds(team, 2);
-	EXPECT_TRUE(ran_on_replicas(0));
+	EXPECT_TRUE(used_replicas(0));
 	ASSERT_EQ(0, try_create_ldt());
 	WRITE_ONCE(have_ldt, true);
 	team_wait_rounds(team, 5);

@@ -27,6 +27,8 @@ static void work(struct worker *worker)
 {
 	own_job->work(worker);
 	__atomic_fetch_add(&own_job->rounds[worker->index], 1, __ATOMIC_SEQ_CST);
+	/* With more virtual CPUs spinning than the host has, each IPI would take a time slice. */
+	nap_ms(1);
 }
 
 static void become(uid_t uid)
@@ -94,7 +96,9 @@ void job_wait_rounds(struct job *job, unsigned long rounds)
 		goals[index] = READ_ONCE(job->rounds[index]) + rounds;
 	for (int index = 0; index < nr_nodes; index++)
 		if (!EVENTUALLY(has_done(job, index, goals[index])))
-			die("the job's thread on node %d has stalled", nodes[index]);
+			die("the job's thread on node %d has stalled:\n%s", nodes[index],
+			    output_of(text("ps -Lo tid,psr,stat,time,wchan:30 -p %d | sed 's/^/# /'",
+					   job->pid)));
 }
 
 void job_shift(struct job *job)

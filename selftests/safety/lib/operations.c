@@ -376,5 +376,6 @@ void renew_area(enum area area)
 		madvise(span_start(span), span_bytes(span), MADV_POPULATE_WRITE);
 		unlock_span(span);
 	}
+	madvise(span_start(span), span_bytes(span), MADV_UNMERGEABLE);
 	sweep_span(span, true);
 }
