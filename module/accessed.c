@@ -215,19 +215,21 @@ bool nh_accessed_young(struct nh_replica *replica, unsigned long start, unsigned
 void nh_accessed_hand_over(struct nh_replica *replica, unsigned long start)
 {
 	pgd_t *primary_root = replica->process->state.mm->pgd;
-	unsigned long addr = start;
+	struct nh_cursor at, primary = {};
 
 	guard(raw_spinlock_irqsave)(&replica->lock);
-	while (addr < start + NH_REGION_SIZE) {
-		struct nh_cursor at = nh_walk(replica->root, addr, NH_LEVEL_PAGE);
+	at = nh_walk(replica->root, start, NH_LEVEL_PAGE);
+	for (int i = 0; i < (at.level == NH_LEVEL_PAGE ? NH_ENTRIES : 1); i++) {
+		u64 *slot, leaf;
 
-		if (leaf_young(at.slot, false)) {
-			struct nh_cursor primary = nh_walk(primary_root, addr, NH_LEVEL_PAGE);
-
-			if (nh_present(primary.entry))
-				nh_primary_set(primary.slot, &primary.entry, NH_ACCESSED);
-		}
-		addr = nh_entry_end(at.level, addr);
+		if (!leaf_young(at.slot + i, false))
+			continue;
+		if (!primary.slot)
+			primary = nh_walk(primary_root, start, NH_LEVEL_PAGE);
+		slot = primary.level == NH_LEVEL_PAGE ? primary.slot + i : primary.slot;
+		leaf = READ_ONCE(*slot);
+		if (nh_present(leaf))
+			nh_primary_set(slot, &leaf, NH_ACCESSED);
 	}
 }
 

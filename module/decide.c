@@ -55,6 +55,7 @@ static void gather_evidence(struct nh_case *c)
 	struct nh_usage *usage;
 
 	evidence->nr_users = 0;
+	evidence->nr_windows = c->region->tracked_windows;
 	evidence->past = c->region->past;
 	list_for_each_entry(usage, &c->region->users, link) {
 		evidence->nodes[evidence->nr_users] = usage->node;

@@ -9,6 +9,7 @@
 #define LONE_PAGE_EXTRA_WINDOWS	3
 /* A lead over other users takes longer to show than their absence. */
 #define LEAD_EXTRA_WINDOWS	2
+/* Of the region; its pages must have been seen in half as many. */
 #define SHARED_MIN_WINDOWS	5
 #define SHARED_EXTRA_LEAD	20
 #define FEW_PAGES		8
@@ -204,7 +205,8 @@ static int judge_together(const struct chunk *chunk, const struct nh_rules *rule
 
 	/* While one owner gives way to the next, only the latest windows show a lead. */
 	tally = tally_chunk(chunk, NH_HISTORY);
-	if (tally.lead_percent >= lead || tally.observations < SHARED_MIN_WINDOWS * pages ||
+	if (tally.lead_percent >= lead || chunk->evidence->nr_windows < SHARED_MIN_WINDOWS ||
+	    2 * tally.observations < SHARED_MIN_WINDOWS * pages ||
 	    tally_chunk(chunk, 2).lead_percent >= lead)
 		return NH_UNSURE;
 	*sharers = tally.sharers;
@@ -317,7 +319,7 @@ int nh_policy_sum_up(const struct nh_judgement *judgement, u64 *sharers)
 	if (!seen || 4 * (owned + shared) < 3 * seen)
 		return NH_UNSURE;
 	/* A huge page is worth a few stray small ones. */
-	if (owned - most >= NH_CHUNK_PAGES / 2 && 8 * (owned - most) >= seen && owned >= shared)
+	if (owned - most >= NH_REGION_PAGES / 16 && owned >= shared)
 		return NH_SPLIT;
 	return owned > shared ? owner : NH_SHARED;
 }

@@ -49,6 +49,7 @@ struct nh_evidence {
 	u8 nodes[NUMAHOME_MAX_NODES];
 	u8 region_histories[NUMAHOME_MAX_NODES];	/* the latest window in bit 0 */
 	const struct nh_history *page_histories[NUMAHOME_MAX_NODES];
+	unsigned int nr_windows;			/* that went into the page histories */
 	struct nh_past past;
 };
 

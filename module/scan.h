@@ -57,7 +57,8 @@ struct nh_scan {
 	struct nh_activity activity;
 	unsigned int window_ms;
 	unsigned int idle_ms;		/* after which a node's entry for a region is freed */
-	unsigned long nr_pruned, nr_refilled;
+	unsigned long pruned[32];	/* a sample of those entries */
+	unsigned int nr_returned;	/* of the sample, those that were filled again */
 	unsigned long busy_until;	/* even a few misplaced pages are moved until then */
 	unsigned long checked_at;
 	struct nh_share share;

@@ -3,6 +3,7 @@
  * The two ends of a window. The work follows the regions in use: one that a node has
  * stopped using is freed, and costs nothing until it is touched again.
  */
+#include <linux/hash.h>
 #include <linux/sched/clock.h>
 
 #include "accessed.h"
@@ -20,12 +21,32 @@
 
 #define MAX_IDLE_MS	64000
 
-static unsigned long discover_in_replica(struct nh_replica *replica, struct nh_zap *zap)
+static unsigned long *pruned_slot(struct nh_scan *scan, unsigned long key)
+{
+	return &scan->pruned[hash_long(key, ilog2(ARRAY_SIZE(scan->pruned)))];
+}
+
+static unsigned long pruned_key(unsigned long start, int node)
+{
+	return start + node + 1;
+}
+
+/* A job that cycles slowly through its memory should not keep faulting it back in. */
+static void note_return(struct nh_scan *scan, unsigned long key)
+{
+	if (*pruned_slot(scan, key) != key || ++scan->nr_returned < ARRAY_SIZE(scan->pruned) / 4)
+		return;
+	scan->idle_ms = min(2 * scan->idle_ms, MAX_IDLE_MS);
+	scan->nr_returned = 0;
+	memset(scan->pruned, 0, sizeof(scan->pruned));
+}
+
+static void discover_in_replica(struct nh_replica *replica, struct nh_zap *zap)
 {
 	const unsigned long gigabyte = nh_level_size(NH_LEVEL_GIGABYTE);
 	struct nh_process *process = replica->process;
 	DECLARE_BITMAP(present, NH_ENTRIES);
-	unsigned long addr = 0, nr_new = 0;
+	unsigned long addr = 0;
 	unsigned int i;
 	bool is_new;
 
@@ -33,40 +54,31 @@ static unsigned long discover_in_replica(struct nh_replica *replica, struct nh_z
 		if (bitmap_empty(present, NH_ENTRIES))
 			nh_zap_replica(zap, replica, addr, addr + gigabyte);
 		for_each_set_bit(i, present, NH_ENTRIES) {
-			if (!nh_region_note(process, addr + i * NH_REGION_SIZE, replica->node,
-					    &is_new)) {
+			unsigned long start = addr + i * NH_REGION_SIZE;
+
+			if (!nh_region_note(process, start, replica->node, &is_new)) {
 				atomic_inc(&process->scan.new_regions);
-				return nr_new;
+				return;
 			}
-			nr_new += is_new;
+			if (is_new)
+				note_return(&process->scan, pruned_key(start, replica->node));
 		}
 		addr += gigabyte;
 		cond_resched();
 	}
-	return nr_new;
 }
 
 /* Find the regions that have been filled since the last pass, and free empty tables. */
 void nh_window_discover(struct nh_process *process)
 {
-	struct nh_scan *scan = &process->scan;
-	unsigned long nr_new = 0;
 	struct nh_zap zap;
 
-	if (!atomic_xchg(&scan->new_regions, 0))
+	if (!atomic_xchg(&process->scan.new_regions, 0))
 		return;
 	nh_zap_begin(&zap, process, true);
 	nh_for_each_node(node, process->replica_nodes)
-		nr_new += discover_in_replica(process->replicas[node], &zap);
+		discover_in_replica(process->replicas[node], &zap);
 	nh_zap_finish(&zap);
-
-	/* A job that cycles slowly through its memory should not keep faulting it back in. */
-	scan->nr_refilled += min(nr_new, scan->nr_pruned);
-	if (scan->nr_pruned >= 16 && 2 * scan->nr_refilled >= scan->nr_pruned) {
-		scan->idle_ms = min(2 * scan->idle_ms, MAX_IDLE_MS);
-		scan->nr_pruned = 0;
-		scan->nr_refilled = 0;
-	}
 }
 
 static void look(struct nh_process *process, struct nh_region *region, struct nh_usage *usage,
@@ -91,11 +103,12 @@ static void prune(struct nh_zap *zap, struct nh_region *region, struct nh_usage 
 {
 	struct nh_process *process = zap->process;
 	struct nh_replica *replica = process->replicas[usage->node];
+	unsigned long key = pruned_key(region->start, usage->node);
 
 	nh_accessed_hand_over(replica, region->start);
 	nh_zap_replica(zap, replica, region->start, region->start + NH_REGION_SIZE);
 	nh_region_forget_user(process, usage);
-	process->scan.nr_pruned++;
+	*pruned_slot(&process->scan, key) = key;
 	/* Have the next pass look for tables that this has left empty. */
 	atomic_cmpxchg(&process->scan.new_regions, 0, 1);
 }

@@ -41,6 +41,7 @@ static int make_region(struct kunit *test)
 
 static void watch(struct region *region, pattern_fn pattern, unsigned int windows)
 {
+	region->evidence.nr_windows += windows;
 	while (windows--) {
 		unsigned long touched[NR_USERS][NH_CHUNKS] = {}, any[NH_CHUNKS] = {};
 
