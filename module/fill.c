@@ -6,8 +6,9 @@
 #include "sample.h"
 #include "zap.h"
 
-/* Longer than a batch of migration takes, so that its pages cost one fault in all. */
+/* Falling back beats waiting for a long fork(), but not for pages that are being moved. */
 #define MAX_WAIT_MS	200
+#define MOVE_WAIT_MS	2000
 #define MAX_ATTEMPTS	16
 
 /* A real fault maps one page or, with fault-around, an aligned few. */
@@ -193,8 +194,10 @@ static enum progress try_fill(struct fill *fill)
 }
 
 /* Do what could not be done under the lock. Interrupts are on. False if it is no use. */
-static bool make_way(struct fill *fill, enum progress progress, unsigned long deadline)
+static bool make_way(struct fill *fill, enum progress progress, unsigned long began)
 {
+	bool moving = atomic_read(&fill->process->scan.movers);
+	unsigned long deadline = began + msecs_to_jiffies(moving ? MOVE_WAIT_MS : MAX_WAIT_MS);
 	unsigned long end;
 
 	switch (progress) {
@@ -218,14 +221,14 @@ static bool make_way(struct fill *fill, enum progress progress, unsigned long de
 /* Called, and returns, with interrupts off. */
 static bool run_fill(struct fill *fill)
 {
-	unsigned long deadline = jiffies + msecs_to_jiffies(MAX_WAIT_MS);
+	unsigned long began = jiffies;
 	unsigned int attempts = fill->may_sleep ? MAX_ATTEMPTS : 1;
 	enum progress progress;
 	bool go_on = true;
 
 	while ((progress = try_fill(fill)) != SERVED && --attempts && go_on) {
 		local_irq_enable();
-		go_on = make_way(fill, progress, deadline);
+		go_on = make_way(fill, progress, began);
 		local_irq_disable();
 	}
 
