@@ -207,8 +207,8 @@ static bool make_way(struct fill *fill, enum progress progress, unsigned long be
 	case NEEDS_TABLES:
 		if (nh_replica_is_bloated(fill->replica))
 			nh_zap_now(fill->process, 0, nh_user_end());
-		/* One more, for a miss that cannot allocate. */
-		return nh_replica_stock_up(fill->replica, fill->missing_tables + 1);
+		/* Two more, for misses that cannot allocate. */
+		return nh_replica_stock_up(fill->replica, fill->missing_tables + 2);
 	case OBSTRUCTED:
 		end = nh_entry_end(fill->level, fill->addr);
 		nh_zap_now(fill->process, end - nh_level_size(fill->level), end);
@@ -260,7 +260,7 @@ enum numahome_miss nh_fill_miss(struct nh_process *process, unsigned long addr,
 	if (!run_fill(&fill) && consult_primary(&fill, &primary)) {
 		fill.verdict = NUMAHOME_MISS_FALL_BACK;
 		nh_count(process, NUMAHOME_FALLBACKS, 1);
-		nh_fallback_note();
+		nh_fallback_note(fill.replica);
 	}
 	if (fill.verdict == NUMAHOME_MISS_FILLED || fill.verdict == NUMAHOME_MISS_FALL_BACK)
 		nh_count(process, NUMAHOME_MISSES, 1);

@@ -8,8 +8,8 @@
 #include "process.h"
 #include "walk.h"
 
-/* Enough tables for a path from the root to a 4 KiB page. */
-#define NH_SPARE_TABLES	4
+/* A path from the root to a 4 KiB page takes four. */
+#define NH_SPARE_TABLES	6
 
 struct nh_replica {
 	struct nh_process *process;
@@ -21,6 +21,9 @@ struct nh_replica {
 	raw_spinlock_t lock;		/* protects the tables and the spares */
 	unsigned int nr_spares;
 	u64 *spares[NH_SPARE_TABLES];
+
+	atomic_t is_starved;
+	struct llist_node starved;
 
 	/* Work for this node's kthread. */
 	struct kthread_delayed_work scan_work;
