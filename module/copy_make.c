@@ -32,6 +32,7 @@ void nh_copy_note_refusals(struct nh_process *process, const struct nh_move *mov
 		enum numahome_counter counter = NUMAHOME_COPY_SKIPPED_OTHER_BYTES;
 
 		any_done |= outcome == NUMAHOME_PAGE_DONE;
+		move->region->copies_incomplete |= outcome == NUMAHOME_PAGE_BUSY;
 		if (outcome == NUMAHOME_PAGE_DONE || outcome == NUMAHOME_PAGE_IGNORED ||
 		    __test_and_set_bit(page, counted))
 			continue;

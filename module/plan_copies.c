@@ -10,6 +10,8 @@
 #define WORTHWHILE_MS	1000
 #define FIRST_RETRY_MS	250
 #define LAST_RETRY_MS	64000
+/* A few busy pages are worth making a whole set again, but not for ever. */
+#define MAX_COMPLETIONS	4
 
 /* The memory of the nodes that have used the region in at least @windows windows. */
 static u64 readers_memory(struct nh_case *c, unsigned int windows, unsigned int *nr_readers)
@@ -61,6 +63,12 @@ static void note_loss(struct nh_region *region)
 		nh_backoff_strike(&region->copy_retry, FIRST_RETRY_MS, LAST_RETRY_MS);
 }
 
+static bool lacks_copies(const struct nh_region *region, u8 chunks, u64 nodes)
+{
+	return (chunks & ~region->copied_chunks) || (nodes & ~region->copied_to) ||
+	       (region->copies_incomplete && region->copy_retry.strikes < MAX_COMPLETIONS);
+}
+
 static void queue_copy(struct nh_case *c, u8 chunks, u64 nodes, bool advised_only)
 {
 	struct nh_region *region = c->region;
@@ -85,6 +93,9 @@ static void queue_copy(struct nh_case *c, u8 chunks, u64 nodes, bool advised_onl
 	region->copied_to = nodes;
 	region->copied_at = jiffies;
 	region->lost_copies = false;
+	if (region->copies_incomplete)
+		nh_backoff_strike(&region->copy_retry, FIRST_RETRY_MS, LAST_RETRY_MS);
+	region->copies_incomplete = false;
 }
 
 /*
@@ -124,7 +135,7 @@ u8 nh_plan_copies(struct nh_case *c, bool *expected)
 	*expected = wanted && !region->uncopyable &&
 		    (region->lost_copies || !(u8)region->write_history);
 	wanted &= unwritten_chunks(region);
-	if (!wanted || (!(wanted & ~live) && !(nodes & ~region->copied_to)) ||
+	if (!wanted || !lacks_copies(region, wanted, nodes) ||
 	    nh_backoff_holds(&region->copy_retry))
 		return live;
 	if (!live || time_after(jiffies, region->copied_at + msecs_to_jiffies(WORTHWHILE_MS)))

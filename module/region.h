@@ -80,6 +80,7 @@ struct nh_region {
 	unsigned long copied_at;
 	bool lost_copies;
 	bool uncopyable;
+	bool copies_incomplete;		/* some pages were busy */
 	struct nh_backoff copy_retry;
 };
 
