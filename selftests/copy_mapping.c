@@ -178,13 +178,15 @@ TEST_F(copied, move_pages)
 
 TEST_F(copied, ksm)
 {
+	/* Small, since each merge interrupts every reader. */
+	size_t twin_bytes = 32 * PAGE;
 	long scans;
 	char *twin;
 
 	NEED(exists(KSM), "needs KSM");
 	copy_new_table(variant->pages);
-	twin = map_filled(BYTES, SMALL_PAGES, nodes[0]);
-	MUST(madvise(twin, BYTES, MADV_MERGEABLE));
+	twin = map_filled(twin_bytes, SMALL_PAGES, nodes[0]);
+	MUST(madvise(twin, twin_bytes, MADV_MERGEABLE));
 	advise_table(&table, MADV_MERGEABLE);
 	set_for_case(KSM "pages_to_scan", "10000");
 	set_for_case(KSM "run", "1");
@@ -194,7 +196,7 @@ TEST_F(copied, ksm)
 
 	EXPECT_TRUE(every_node_holds(table.start, BYTES, 0));
 	EXPECT_TRUE(rewrite_is_seen(table.start, 1));
-	EXPECT_TRUE(every_node_holds(twin, BYTES, 0));
+	EXPECT_TRUE(every_node_holds(twin, twin_bytes, 0));
 }
 
 /* The dumped contents of the mapping at that address. */
