@@ -74,6 +74,8 @@ const char *optin_explain(int error)
 		return "a node in --nodes has left the cpuset or has no memory; see 'numactl -s'";
 	case -EMEDIUMTYPE:
 		return "the process has an LDT (modify_ldt), which numahome does not support";
+	case -EBUSY:
+		return "the process is between vfork and exec; try again";
 	case -ENOMEM:
 		return "no memory for per-node page tables; free some, or raise the cgroup's limit";
 	default:
