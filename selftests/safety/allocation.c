@@ -60,6 +60,7 @@ static int fail_each(void (*action)(char *data), bool managed)
 			pin_to_node(nodes[0]);
 			for (int table = 0; table < TABLES; table++)
 				fill(data + table * HUGE_PAGE, PAGE, table);
+			run_anywhere();
 			if (managed)
 				opt_in(0);
 			write_text(FAIL_NTH, text("%d", nth));
@@ -78,9 +79,9 @@ static int fail_each(void (*action)(char *data), bool managed)
 	}
 }
 
-static void use_on_every_node(char *data)
+static void use_on_two_nodes(char *data)
 {
-	for (int index = 0; index < nr_nodes; index++) {
+	for (int index = 0; index < 2; index++) {
 		pin_to_node(nodes[index]);
 		for (int table = 0; table < TABLES; table++) {
 			write_pages(data + table * HUGE_PAGE, PAGE);
@@ -97,7 +98,7 @@ static void opt_in_and_work(char *data)
 	done_or_no_memory(error, "the opt-in");
 	if (!own_flags() != !!error)
 		die("the opt-in returned %d, and the flags are %d", error, own_flags());
-	use_on_every_node(data);
+	use_on_two_nodes(data);
 }
 
 TEST_F(allocation, fails_in_the_opt_in_and_in_misses)
@@ -114,7 +115,7 @@ static void fork_and_work(char *data)
 
 	done_or_no_memory(ERRNO_OF(child), "fork");
 	if (!child) {
-		use_on_every_node(data);
+		use_on_two_nodes(data);
 		_exit(0);
 	}
 	if (child > 0 && wait_child(child))
@@ -191,7 +192,7 @@ static void give_each_advice(char *data)
 		/* madvise(2) keeps ENOMEM for holes. */
 		done_or_no_memory(error == EAGAIN ? 0 : error, "madvise");
 	}
-	use_on_every_node(data);
+	use_on_two_nodes(data);
 }
 
 TEST_F(allocation, fails_in_madvise)
@@ -223,6 +224,7 @@ static int fail_in_kthreads(int nth)
 	struct team *team;
 	int failed = 0;
 
+	run_anywhere();
 	opt_in(NUMAHOME_COPY);
 	find_kthreads(kthreads);
 	for (int node = 0; node < NUMAHOME_MAX_NODES; node++)

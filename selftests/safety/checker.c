@@ -66,6 +66,8 @@ static long bad_entries_after(void (*change)(char *page, int fd), bool lose)
 	char *page = reserve(HUGE_PAGE);
 	long bad;
 
+	run_anywhere();
+	opt_in(0);
 	MUST(ftruncate(fd, 2 * PAGE));
 	map_file_page(page, fd, 0);
 	/* The change goes to a second node, whose own accesses cannot repair the first's entry. */
@@ -86,9 +88,7 @@ static void expect_firing(struct __test_metadata *_metadata, void (*change)(char
 {
 	/* Paused, so that the scanner does not free the table that holds the entry. */
 	set_tunable("run", 0);
-	opt_in(0);
 	EXPECT_EQ(0, bad_entries_after(change, false));
-	opt_in(0);
 	EXPECT_GT(bad_entries_after(change, true), 0);
 	EXPECT_EQ(0, bad_entries());
 }

@@ -97,6 +97,7 @@ static void bait(enum phase next, enum area area, double seconds)
 	struct span span = whole_area(area);
 	__u64 goal;
 
+	run_anywhere();
 	if (own_flags() != (NUMAHOME_MANAGE | flags))
 		opt_in(flags);
 	WRITE_ONCE(phase, REST);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <glob.h>
+#include <numa.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -54,6 +55,11 @@ int find_kthreads(pid_t pids[NUMAHOME_MAX_NODES])
 	}
 	globfree(&found);
 	return count;
+}
+
+void run_anywhere(void)
+{
+	MUST(numa_run_on_node(-1));
 }
 
 __u64 nodes_with(const char *what)

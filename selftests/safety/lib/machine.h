@@ -19,6 +19,9 @@ void scan_aggressively(void);
 /* Fills pids[] by node, with 0 for a node that has no kthread. Returns how many there are. */
 int find_kthreads(pid_t pids[NUMAHOME_MAX_NODES]);
 
+/* Frees the caller of its affinity, since an opt-in makes replicas only for that. */
+void run_anywhere(void);
+
 /* The nodes that have what a file of NODES lists, such as "has_cpu". */
 __u64 nodes_with(const char *what);
 
