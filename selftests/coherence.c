@@ -200,7 +200,8 @@ static void fork_and_write(void)
 
 static void migrate(void)
 {
-	move_to_node(range.start, RANGE_BYTES, current_node());
+	for (size_t offset = 0; offset < RANGE_BYTES; offset += STRIDE)
+		move_to_node(probe_at(offset), PAGE, current_node());
 	change_mark();
 }
 
