@@ -32,6 +32,8 @@ static void locate(struct nh_case *c)
 	list_for_each_entry(usage, &region->users, link) {
 		struct nh_replica *replica = c->process->replicas[usage->node];
 		u64 *row = c->process->scan.matrix + usage->node * nr_node_ids;
+		/* A sole user's figure need not depend on how much it ran in the window itself. */
+		unsigned long *used = hweight64(c->users) == 1 ? region->recent : usage->pages;
 
 		if (!usage->active)
 			continue;
@@ -41,9 +43,8 @@ static void locate(struct nh_case *c)
 			bitmap_andnot(wanted, wanted, c->homes.known, NH_REGION_PAGES);
 		nh_accessed_locate(replica, region->start, wanted, &c->homes, copied);
 
-		row[replica->memory_node] +=
-			bitmap_weight_and(usage->pages, copied, NH_REGION_PAGES);
-		bitmap_andnot(wanted, usage->pages, copied, NH_REGION_PAGES);
+		row[replica->memory_node] += bitmap_weight_and(used, copied, NH_REGION_PAGES);
+		bitmap_andnot(wanted, used, copied, NH_REGION_PAGES);
 		nh_for_each_node(home, c->homes.nodes)
 			row[home] += bitmap_weight_and(wanted, c->homes.on[home], NH_REGION_PAGES);
 	}
@@ -207,7 +208,6 @@ static void update_quiet(struct nh_case *c)
 {
 	struct nh_region *region = c->region;
 	int user = __ffs64(c->users);
-	struct nh_usage *usage;
 
 	region->quiet_user = NUMA_NO_NODE;
 	if (hweight64(c->users) != 1 || hweight64(c->homes.nodes) != 1 ||
@@ -217,25 +217,19 @@ static void update_quiet(struct nh_case *c)
 	    region->verdict != NH_UNSURE)
 		return;
 
-	list_for_each_entry(usage, &region->users, link) {
-		if (usage->node == user && usage->touched) {
-			region->quiet_user = user;
-			region->quiet_home = __ffs64(c->homes.nodes);
-			region->quiet_pages = usage->touched;
-		}
-	}
+	region->quiet_user = user;
+	region->quiet_home = __ffs64(c->homes.nodes);
+	region->quiet_pages = bitmap_weight(region->recent, NH_REGION_PAGES);
 }
 
 static void decide_skimmed(struct nh_case *c)
 {
 	struct nh_scan *scan = &c->process->scan;
 	struct nh_region *region = c->region;
-	struct nh_usage *usage;
 
-	list_for_each_entry(usage, &region->users, link) {
-		scan->matrix[usage->node * nr_node_ids + region->quiet_home] += usage->touched;
-		scan->next_load[region->quiet_home] += usage->touched;
-	}
+	nh_for_each_node(user, c->users)
+		scan->matrix[user * nr_node_ids + region->quiet_home] += region->quiet_pages;
+	scan->next_load[region->quiet_home] += region->quiet_pages;
 	if (c->users != BIT_ULL(region->quiet_user)) {
 		scan->pass.pending += region->quiet_pages;
 		region->quiet_user = NUMA_NO_NODE;
