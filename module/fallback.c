@@ -10,35 +10,16 @@
 #include <linux/workqueue.h>
 
 #include "fallback.h"
-#include "replica.h"
+#include "x86.h"
 
 #define FALLBACK_MS	20
 
 static struct cpumask fallen_back;
 
-/* Replicas that ran out of spare tables. Each holds a reference on its process. */
-static LLIST_HEAD(starved);
-
-/* A node whose only misses come with faults disabled would never allocate. */
-static void restock(struct nh_replica *replica)
-{
-	struct nh_process *process = replica->process;
-	struct mem_cgroup *previous = nh_charge_begin(process->state.mm);
-
-	if (!nh_replica_is_bloated(replica))
-		nh_replica_stock_up(replica, NH_SPARE_TABLES);
-	nh_charge_end(previous);
-	atomic_set_release(&replica->is_starved, 0);
-	nh_process_put(process);
-}
-
 static void end_fallbacks(struct work_struct *work)
 {
-	struct nh_replica *replica, *next;
 	int cpu;
 
-	llist_for_each_entry_safe(replica, next, llist_del_all(&starved), starved)
-		restock(replica);
 	for_each_cpu(cpu, &fallen_back) {
 		cpumask_clear_cpu(cpu, &fallen_back);
 		smp_call_function_single(cpu, numahome_reload_local_root, NULL, true);
@@ -54,15 +35,9 @@ static void start_expiry(struct irq_work *work)
 
 static DEFINE_IRQ_WORK(kick, start_expiry);
 
-/*
- * This CPU is about to fall back, perhaps because @replica needs tables. Interrupts are
- * off, and any lock may be held.
- */
-void nh_fallback_note(struct nh_replica *replica)
+/* This CPU is about to fall back. Interrupts are off, and any lock may be held. */
+void nh_fallback_note(void)
 {
-	if (!READ_ONCE(replica->nr_spares) && !atomic_xchg(&replica->is_starved, 1) &&
-	    kref_get_unless_zero(&replica->process->refs))
-		llist_add(&replica->starved, &starved);
 	cpumask_set_cpu(smp_processor_id(), &fallen_back);
 	irq_work_queue(&kick);
 }

@@ -4,6 +4,7 @@
 #include "region.h"
 #include "replica.h"
 #include "sample.h"
+#include "spares.h"
 #include "zap.h"
 
 /* Falling back beats waiting for a long fork(), but not for pages that are being moved. */
@@ -101,7 +102,7 @@ static enum progress reach_slot(struct fill *fill, u64 **slot)
 		if (nh_present(at.entry))
 			return CONTENDED;
 
-		table = nh_replica_take_spare(fill->replica);
+		table = nh_spares_take(fill->replica);
 		if (!table) {
 			fill->missing_tables = at.level - fill->level;
 			return NEEDS_TABLES;
@@ -193,6 +194,13 @@ static enum progress try_fill(struct fill *fill)
 	return progress;
 }
 
+static bool stock_up(struct fill *fill, unsigned int tables)
+{
+	if (nh_replica_is_bloated(fill->replica))
+		nh_zap_now(fill->process, 0, nh_user_end());
+	return nh_spares_stock_up(fill->replica, tables);
+}
+
 /* Do what could not be done under the lock. Interrupts are on. False if it is no use. */
 static bool make_way(struct fill *fill, enum progress progress, unsigned long began)
 {
@@ -205,10 +213,7 @@ static bool make_way(struct fill *fill, enum progress progress, unsigned long be
 		return fill->is_miss &&
 		       nh_gate_wait(&fill->process->gate, fill->blocked_at, deadline);
 	case NEEDS_TABLES:
-		if (nh_replica_is_bloated(fill->replica))
-			nh_zap_now(fill->process, 0, nh_user_end());
-		/* Two more, for misses that cannot allocate. */
-		return nh_replica_stock_up(fill->replica, fill->missing_tables + 2);
+		return stock_up(fill, fill->missing_tables);
 	case OBSTRUCTED:
 		end = nh_entry_end(fill->level, fill->addr);
 		nh_zap_now(fill->process, end - nh_level_size(fill->level), end);
@@ -234,8 +239,11 @@ static bool run_fill(struct fill *fill)
 
 	if (fill->new_region && fill->may_sleep) {
 		local_irq_enable();
+		stock_up(fill, 0);
 		nh_scan_notice_growth(fill->process);
 		local_irq_disable();
+	} else if (!fill->may_sleep && fill->level && nh_spares_are_low(fill->replica)) {
+		nh_spares_order(fill->replica);
 	}
 	return progress == SERVED;
 }
@@ -260,7 +268,7 @@ enum numahome_miss nh_fill_miss(struct nh_process *process, unsigned long addr,
 	if (!run_fill(&fill) && consult_primary(&fill, &primary)) {
 		fill.verdict = NUMAHOME_MISS_FALL_BACK;
 		nh_count(process, NUMAHOME_FALLBACKS, 1);
-		nh_fallback_note(fill.replica);
+		nh_fallback_note();
 	}
 	if (fill.verdict == NUMAHOME_MISS_FILLED || fill.verdict == NUMAHOME_MISS_FALL_BACK)
 		nh_count(process, NUMAHOME_MISSES, 1);

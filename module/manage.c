@@ -13,6 +13,7 @@
 #include "manage.h"
 #include "migrate.h"
 #include "process.h"
+#include "spares.h"
 #include "tunables.h"
 #include "worker.h"
 #include "x86.h"
@@ -218,6 +219,7 @@ void nh_manage_exit(void)
 
 	numahome_unregister();
 	nh_fallback_exit();
+	nh_spares_exit();
 	nh_migrate_exit();
 	nh_copy_room_exit();
 	nh_workers_exit();

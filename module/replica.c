@@ -154,37 +154,16 @@ bool nh_replica_is_bloated(struct nh_replica *replica)
 	       mm_pgtables_bytes(mm) + zoomable * sizeof(u64) + SZ_2M;
 }
 
-static bool add_spare(struct nh_replica *replica, u64 *table)
+/* An empty table, which is not linked anywhere yet. May sleep. */
+u64 *nh_replica_alloc_table(struct nh_replica *replica)
 {
-	guard(raw_spinlock_irqsave)(&replica->lock);
-	if (replica->nr_spares == NH_SPARE_TABLES)
-		return false;
-	replica->spares[replica->nr_spares++] = table;
-	return true;
-}
+	struct page *page = alloc_pages_node(READ_ONCE(replica->memory_node),
+					     nh_gfp() | __GFP_ZERO, 0);
 
-/* Allocate @tables spares for a fill that will run under the lock. May sleep. */
-bool nh_replica_stock_up(struct nh_replica *replica, unsigned int tables)
-{
-	while (tables--) {
-		struct page *page = alloc_pages_node(READ_ONCE(replica->memory_node),
-						     nh_gfp() | __GFP_ZERO, 0);
-
-		if (!page) {
-			nh_count(replica->process, NUMAHOME_ALLOC_FAILURES, 1);
-			return false;
-		}
-		account(replica, 1);
-		if (!add_spare(replica, page_address(page))) {
-			free_table(replica, page_address(page));
-			break;
-		}
+	if (!page) {
+		nh_count(replica->process, NUMAHOME_ALLOC_FAILURES, 1);
+		return NULL;
 	}
-	return true;
-}
-
-u64 *nh_replica_take_spare(struct nh_replica *replica)
-{
-	lockdep_assert_held(&replica->lock);
-	return replica->nr_spares ? replica->spares[--replica->nr_spares] : NULL;
+	account(replica, 1);
+	return page_address(page);
 }

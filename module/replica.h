@@ -22,8 +22,8 @@ struct nh_replica {
 	unsigned int nr_spares;
 	u64 *spares[NH_SPARE_TABLES];
 
-	atomic_t is_starved;
-	struct llist_node starved;
+	atomic_t has_ordered;		/* more spares */
+	struct llist_node order;
 
 	/* Work for this node's kthread. */
 	struct kthread_delayed_work scan_work;
@@ -37,8 +37,7 @@ void nh_replicas_withdraw(struct nh_process *process);
 void nh_replicas_destroy(struct nh_process *process);
 u64 nh_replica_table_bytes(struct nh_replica *replica);
 bool nh_replica_is_bloated(struct nh_replica *replica);
-bool nh_replica_stock_up(struct nh_replica *replica, unsigned int tables);
-u64 *nh_replica_take_spare(struct nh_replica *replica);
+u64 *nh_replica_alloc_table(struct nh_replica *replica);
 void nh_replica_free_tree(struct nh_replica *replica, u64 *table, int level);
 
 #endif /* NUMAHOME_REPLICA_H */
