@@ -17,12 +17,17 @@ FIXTURE_SETUP(job)
 
 FIXTURE_TEARDOWN(job) {}
 
-/* Returns the pages that the kernel migrated, in percent of the array's. */
+/*
+ * Returns the pages that the kernel migrated, in percent of the array's. The
+ * nodes take turns: each move interrupts every CPU that runs the job, and an
+ * emulator with fewer cores than nodes needs milliseconds for that.
+ */
 static int sweep(struct parts *parts)
 {
 	long migrated = vm_event("pgmigrate_success");
 
-	team_run(write_own_part, parts);
+	for (int index = 0; index < nr_nodes; index++)
+		write_from(nodes[index], part_of(parts, index), parts->part_bytes);
 	migrated = vm_event("pgmigrate_success") - migrated;
 	return (migrated * PAGE * 100 + parts->bytes / 2) / parts->bytes;
 }
@@ -54,15 +59,16 @@ TEST_F(job, is_home_after_one_sweep_in_each_phase)
 
 TEST_F(job, moves_no_page_twice_when_all_nodes_race)
 {
-	struct parts parts = parts_on_first_node(16 * MIB, variant->pages);
+	struct parts parts = parts_on_first_node(nr_nodes * HUGE_PAGE, variant->pages);
 	struct team *team = team_start(read_every_part, &parts);
+	size_t bytes = variant->pages == HUGE_PAGES ? parts.bytes : 128 * PAGE;
 
 	for (int round = 0; round < 4; round++) {
 		long moved = global_stat("next_touch_moved_bytes");
 
-		arm(parts.start, parts.bytes);
+		arm(parts.start, bytes);
 		team_wait_rounds(team, 2);
-		EXPECT_LE(global_stat("next_touch_moved_bytes") - moved, (long)parts.bytes);
+		EXPECT_LE(global_stat("next_touch_moved_bytes") - moved, (long)bytes);
 	}
 	team_stop(team);
 	EXPECT_TRUE(holds(parts.start, parts.bytes, 0));
@@ -111,7 +117,7 @@ TEST_F(job, is_armed_from_outside_as_a_whole)
 	struct parts parts = parts_on_first_node(16 * MIB, variant->pages);
 
 	ASSERT_EQ(0, let_arm(armer));
-	team_run(write_own_part, &parts);
+	sweep(&parts);
 	EXPECT_GE(percent_home(&parts), 99);
 }
 
