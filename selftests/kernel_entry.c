@@ -23,10 +23,7 @@ static void *fresh_block(void)
 	return area + __atomic_fetch_add(&blocks_taken, 1, __ATOMIC_RELAXED) * HUGE_PAGE;
 }
 
-FIXTURE(memory) {
-	bool may_fall_back;
-};
-
+FIXTURE(memory) {};
 FIXTURE_VARIANT(memory) { bool present; };
 FIXTURE_VARIANT_ADD(memory, never_touched) { false };
 FIXTURE_VARIANT_ADD(memory, only_in_the_primary_table) { true };
@@ -42,7 +39,7 @@ FIXTURE_SETUP(memory)
 
 FIXTURE_TEARDOWN(memory)
 {
-	if (self->may_fall_back ? !COUNTER(FILLS) : !ran_on_replicas(0))
+	if (!ran_on_replicas(0))
 		die("the threads did not run on replicas");
 }
 
@@ -73,18 +70,8 @@ static void use_futexes(struct worker *worker)
 
 TEST_F(memory, futex_operations)
 {
-	self->may_fall_back = true;
 	run_rounds(use_futexes);
 }
-
-TEST_F(memory, futex_operations_stay_on_replicas)
-{
-	run_rounds(use_futexes);
-}
-
-/* These misses cannot allocate, and they use up the replica's spare tables. */
-XFAIL_ADD(memory, never_touched, futex_operations_stay_on_replicas);
-XFAIL_ADD(memory, only_in_the_primary_table, futex_operations_stay_on_replicas);
 
 static void pass_token(struct worker *worker)
 {
