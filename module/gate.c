@@ -44,25 +44,40 @@ void nh_gate_open(struct nh_gate *gate, const void *key, unsigned long start, un
 	WRITE_ONCE(gate->nr_open, gate->nr_open + 1);
 }
 
-static void remove_range(struct nh_gate *gate, const void *key)
+static bool is_covered(const struct nh_gate *gate, struct nh_range range)
 {
+	for (int i = 0; i < gate->nr_slots; i++) {
+		const struct nh_range *open = &gate->slots[i].range;
+
+		if (open->start <= range.start && range.end <= open->end)
+			return true;
+	}
+	return false;
+}
+
+/* Returns false if that helps nobody, as for each page within a batch of moves. */
+static bool remove_range(struct nh_gate *gate, const void *key)
+{
+	struct nh_range range = { 0, ULONG_MAX };
 	unsigned int i = 0;
 
 	guard(raw_spinlock_irqsave)(&gate->lock);
 	while (i < gate->nr_slots && gate->slots[i].key != key)
 		i++;
-	if (i < gate->nr_slots)
+	if (i < gate->nr_slots) {
+		range = gate->slots[i].range;
 		gate->slots[i] = gate->slots[--gate->nr_slots];
-	else if (WARN_ON_ONCE(gate->nr_open == gate->nr_slots))
-		return;
+	} else if (WARN_ON_ONCE(gate->nr_open == gate->nr_slots)) {
+		return false;
+	}
 	/* Pairs with nh_gate_clip(). */
 	smp_store_release(&gate->nr_open, gate->nr_open - 1);
+	return !is_covered(gate, range);
 }
 
 void nh_gate_close(struct nh_gate *gate, const void *key)
 {
-	remove_range(gate, key);
-	if (wq_has_sleeper(&gate->waiters))
+	if (remove_range(gate, key) && wq_has_sleeper(&gate->waiters))
 		wake_up_all(&gate->waiters);
 }
 
