@@ -200,8 +200,9 @@ static void fork_and_write(void)
 
 static void migrate(void)
 {
-	for (size_t offset = 0; offset < RANGE_BYTES; offset += STRIDE)
-		move_to_node(probe_at(offset), PAGE, current_node());
+	/* The pages between the probes have to be present too. */
+	write_pages(range.start, RANGE_BYTES);
+	move_to_node(range.start, RANGE_BYTES, current_node());
 	change_mark();
 }
 

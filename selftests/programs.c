@@ -45,7 +45,7 @@ TEST_F(job, perf_bench_numa)
 
 	NEED(have_program("perf"), "needs perf");
 	output = output_of(text("perf bench numa mem -p 1 -t %d -T 8 -l 8 2>&1", nr_nodes));
-	EXPECT_NE(NULL, strstr(output, "GB/sec total speed"))
+	EXPECT_NE(NULL, strstr(output, "total-speed"))
 		note("%s", output);
 }
 
