@@ -34,6 +34,8 @@ KERNEL_ARGUMENTS = (
     # On a busy host the guest would otherwise distrust its timers.
     "tsc=reliable",
     "no_timer_check",
+    # Creating 512 devices that nothing uses takes the debug kernel minutes on a busy host.
+    "pty.legacy_count=0",
 )
 
 
