@@ -97,7 +97,7 @@ void job_wait_rounds(struct job *job, unsigned long rounds)
 	for (int index = 0; index < nr_nodes; index++)
 		if (!EVENTUALLY(has_done(job, index, goals[index])))
 			die("the job's thread on node %d has stalled:\n%s", nodes[index],
-			    output_of(text("ps -Lo tid,psr,stat,time,wchan:30 -p %d | sed 's/^/# /'",
+			    output_of(text("ps -Lo tid,psr,stat,wchan:30 -p %d | sed 's/^/# /'",
 					   job->pid)));
 }
 
