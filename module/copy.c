@@ -15,6 +15,7 @@ void nh_copies_init(struct nh_copies *copies)
 {
 	xa_init_flags(&copies->sets, XA_FLAGS_ACCOUNT);
 	INIT_LIST_HEAD(&copies->link);
+	mutex_init(&copies->evicting);
 	copies->pressed_at = jiffies - MAX_JIFFY_OFFSET / 2;
 	for (int heat = 0; heat < NH_HEATS; heat++)
 		INIT_LIST_HEAD(&copies->by_heat[heat]);
@@ -198,6 +199,7 @@ unsigned long nh_copy_evict(struct nh_process *process, u64 nodes, unsigned int 
 	LIST_HEAD(doomed);
 	struct nh_zap zap;
 
+	guard(mutex)(&copies->evicting);
 	xa_lock(&copies->sets);
 	for (int heat = 0; heat < below_heat && found < pages; heat++) {
 		list_for_each_entry_safe(set, next, &copies->by_heat[heat], link) {

@@ -43,6 +43,8 @@ struct nh_copies {
 	struct list_head link;		/* on the shrinker's list, once used */
 	struct mem_cgroup *memcg;	/* that is charged; the scanner's to change */
 	unsigned long pressed_at;	/* when the shrinker last took some */
+	/* Held while evicted copies are on their way out, so that others can wait for the room. */
+	struct mutex evicting;
 
 	/* The xarray's lock protects these, and all sets. */
 	struct xarray sets;		/* by address / 2 MiB */
@@ -76,6 +78,7 @@ bool nh_copy_may_fit(struct nh_process *process, u64 nodes, unsigned int heat);
 bool nh_copy_reserve(struct nh_process *process, int node, unsigned int pages, unsigned int heat);
 void nh_copy_unreserve(int node, unsigned int pages);
 void nh_copy_announce(struct nh_process *process, u64 nodes);
+void nh_copy_yield(struct nh_process *process);
 void nh_copy_trim(struct nh_process *process, const struct nh_bounds *bounds);
 void nh_copies_destroy(struct nh_process *process);
 int nh_copy_room_init(void);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Copies are a cache. They are made only where there is memory to spare, and given back
- * when there is not: by the scanner if it notices first, or else through a shrinker.
+ * when there is not: by the job's own faults or the scanner, or else through a shrinker.
  */
 #include <linux/memcontrol.h>
 #include <linux/shrinker.h>
@@ -123,6 +123,24 @@ void nh_copy_announce(struct nh_process *process, u64 nodes)
 #endif
 }
 
+/*
+ * Keep the memcg's margin free. This also runs after each of the job's page faults, to be
+ * ahead of memcg reclaim, which does not count what a shrinker frees and would go on to
+ * take the job's own pages. May sleep.
+ */
+void nh_copy_yield(struct nh_process *process)
+{
+	long lack;
+
+	if (!READ_ONCE(process->copies.used))
+		return;
+	/* The scanner may replace the memcg, but it is freed only after a grace period. */
+	scoped_guard(rcu)
+		lack = -memcg_spare(READ_ONCE(process->copies.memcg), MEMCG_HEADROOM_SHIFT + 1);
+	if (lack > 0)
+		nh_copy_evict(process, U64_MAX, NH_HEATS, lack);
+}
+
 /* For the scanner, before each pass: drop the copies that may no longer be kept. */
 void nh_copy_trim(struct nh_process *process, const struct nh_bounds *bounds)
 {
@@ -139,11 +157,8 @@ void nh_copy_trim(struct nh_process *process, const struct nh_bounds *bounds)
 		if (lack > 0)
 			nh_copy_evict(process, BIT_ULL(node), NH_HEATS, lack);
 	}
-	lack = -memcg_spare(memcg, MEMCG_HEADROOM_SHIFT + 1);
-	if (lack > 0)
-		nh_copy_evict(process, U64_MAX, NH_HEATS, lack);
-
 	mem_cgroup_put(xchg(&copies->memcg, memcg));
+	nh_copy_yield(process);
 }
 
 void nh_copies_destroy(struct nh_process *process)
@@ -159,7 +174,9 @@ static unsigned long reclaimable(struct nh_process *process, const struct shrink
 	if (control->nid >= NUMAHOME_MAX_NODES ||
 	    READ_ONCE(process->copies.memcg) != control->memcg)
 		return 0;
-	return PHYS_PFN(nh_copy_bytes(process, control->nid));
+	/* Copies that are on their way out are worth waiting for. */
+	return PHYS_PFN(nh_copy_bytes(process, control->nid)) ?:
+	       mutex_is_locked(&process->copies.evicting);
 }
 
 static unsigned long count_copies(struct shrinker *unused, struct shrink_control *control)

@@ -38,7 +38,10 @@ static void nmi_miss(struct numahome_mm *state)
 
 static void fault_done(struct numahome_mm *state, unsigned long addr)
 {
-	nh_fill_after_fault(nh_process_of_state(state), addr);
+	struct nh_process *process = nh_process_of_state(state);
+
+	nh_copy_yield(process);
+	nh_fill_after_fault(process, addr);
 }
 
 static void next_touched(struct numahome_mm *state, enum numahome_outcome outcome,

@@ -7,6 +7,7 @@
  *   [mmap lock]         for writing: attaching and detaching
  *   scan.mutex          the regions and the scanner's state; its holder only
  *                       ever tries the mmap lock
+ *   copies.evicting     taken in reclaim too, so its holder allocates nothing
  *   [folio lock], [rmap locks], [page-table lock]
  *   copies.sets' lock   the copies, and reading an original while it is copied
  *   replica->lock       one replica's tables; interrupts off
