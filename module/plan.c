@@ -20,6 +20,7 @@ struct plan {
 	unsigned int chunk;
 	unsigned int nr_chunks;		/* that move as one: all those of a huge page */
 	unsigned long refused;		/* in this chunk, and not due for another try */
+	unsigned int load_percent;	/* what each page that was seen stands for */
 	u64 improvable;			/* homes that are not the best for some user */
 	u8 copied_chunks;
 	bool observing;
@@ -130,7 +131,7 @@ static unsigned long plan_pages(struct plan *plan, int home)
 	unsigned long pages = plan->c->homes.on[home][chunk], owned = 0;
 	struct nh_scan *scan = plan->scan;
 
-	scan->next_load[home] += size_of(plan, pages);
+	scan->next_load[home] += size_of(plan, pages) * plan->load_percent / 100;
 	for (int i = 0; i < judgement->nr_owners; i++) {
 		unsigned long theirs = pages & judgement->owners[i].pages[chunk];
 		int owner = judgement->owners[i].node;
@@ -184,6 +185,17 @@ static void plan_split(struct plan *plan)
 	}
 }
 
+/*
+ * A node that ran less in a short window shows fewer of its pages. That must not look
+ * like room, so a region that was seen in good part counts whole.
+ */
+static unsigned int load_percent(const struct nh_homes *homes)
+{
+	unsigned int seen = bitmap_weight(homes->known, NH_REGION_PAGES);
+
+	return 100 * NH_REGION_PAGES / max(seen, NH_REGION_PAGES / 4);
+}
+
 void nh_plan(struct nh_case *c)
 {
 	struct nh_region *region = c->region;
@@ -192,6 +204,7 @@ void nh_plan(struct nh_case *c)
 		.region = region,
 		.scan = &c->process->scan,
 		.nr_chunks = nh_region_is_huge(region) ? NH_CHUNKS : 1,
+		.load_percent = load_percent(&c->homes),
 		.observing = c->process->flags & NUMAHOME_OBSERVE,
 	};
 	bool expects_copies;

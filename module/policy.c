@@ -203,9 +203,12 @@ static int judge_together(const struct chunk *chunk, const struct nh_rules *rule
 	if (tally.lead_percent >= lead && 8 * tally.observations >= 7 * depth * pages)
 		return tally.main_user;
 
-	/* While one owner gives way to the next, only the latest windows show a lead. */
+	/*
+	 * Half a lead is no reason to take pages from their main user. While one owner gives
+	 * way to the next, only the latest windows show a lead.
+	 */
 	tally = tally_chunk(chunk, NH_HISTORY);
-	if (tally.lead_percent >= lead || chunk->evidence->nr_windows < SHARED_MIN_WINDOWS ||
+	if (2 * tally.lead_percent >= lead || chunk->evidence->nr_windows < SHARED_MIN_WINDOWS ||
 	    2 * tally.observations < SHARED_MIN_WINDOWS * pages ||
 	    tally_chunk(chunk, 2).lead_percent >= lead)
 		return NH_UNSURE;

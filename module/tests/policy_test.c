@@ -107,6 +107,11 @@ static unsigned int skewed(unsigned int user, unsigned int page)
 	return user == 2 ? 100 : 30;
 }
 
+static unsigned int busy_with_a_favourite(unsigned int user, unsigned int page)
+{
+	return user == 2 ? 100 : 70;
+}
+
 static unsigned int page_by_page(unsigned int user, unsigned int page)
 {
 	return page % NR_USERS == user ? 100 : 0;
@@ -189,6 +194,12 @@ static void a_skewed_huge_page_goes_whole_to_its_main_user(struct kunit *test)
 		watch(region, skewed, 4);
 		KUNIT_ASSERT_EQ(test, whole(region), 27);
 	}
+}
+
+static void half_a_lead_is_not_shared(struct kunit *test)
+{
+	watch(test->priv, busy_with_a_favourite, NH_HISTORY);
+	KUNIT_EXPECT_EQ(test, count(test->priv, NH_SHARED), 0);
 }
 
 static void interleaved_owners_split_a_huge_page(struct kunit *test)
@@ -327,6 +338,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_page_that_has_moved_needs_more),
 	KUNIT_CASE(a_change_of_owner_never_looks_shared),
 	KUNIT_CASE(a_skewed_huge_page_goes_whole_to_its_main_user),
+	KUNIT_CASE(half_a_lead_is_not_shared),
 	KUNIT_CASE(interleaved_owners_split_a_huge_page),
 	KUNIT_CASE(visitors_do_not_hide_interleaved_owners),
 	KUNIT_CASE(a_few_strays_split_nothing),
