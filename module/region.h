@@ -20,6 +20,7 @@ struct nh_usage {
 	unsigned long used_at;
 	u8 node;
 	bool active;			/* since the last window that was believed */
+	bool in_window;			/* accessed in the last window itself */
 	u8 history;			/* of the region; counts the time between windows too */
 	u16 touched;			/* the number of pages */
 	DECLARE_BITMAP(pages, NH_REGION_PAGES);		/* touched in the window */

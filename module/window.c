@@ -127,7 +127,8 @@ static void open_region(struct nh_zap *zap, struct nh_region *region)
 
 	list_for_each_entry_safe(usage, next, &region->users, link) {
 		look(process, region, usage, NH_CLEAR_PAGES, &seen);
-		if (time_after(jiffies, usage->used_at + idle))
+		/* Between windows nothing is flushed, so use from the TLB leaves no trace. */
+		if (!usage->in_window && time_after(jiffies, usage->used_at + idle))
 			prune(zap, region, usage);
 	}
 	if (!list_empty(&region->users))
@@ -179,6 +180,7 @@ static void harvest_users(struct nh_process *process, struct nh_region *region,
 
 	list_for_each_entry(usage, &region->users, link) {
 		look(process, region, usage, NH_READ_PAGES, &seen);
+		usage->in_window = seen.accessed;
 		bitmap_copy(usage->pages, seen.pages, NH_REGION_PAGES);
 		if (region->skimmed)
 			usage->touched = seen.accessed ? region->quiet_pages : 0;
