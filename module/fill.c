@@ -180,8 +180,10 @@ static enum progress try_fill(struct fill *fill)
 
 	lockdep_assert_irqs_disabled();
 	if (!(nh_replica_nodes(fill->process) & BIT_ULL(node))) {
-		/* We slept, and woke on a node that runs on the primary table. */
-		fill->verdict = NUMAHOME_MISS_FILLED;
+		struct nh_cursor primary;
+
+		/* This node runs on the primary table, so retry only what that allows. */
+		consult_primary(fill, &primary);
 		return SERVED;
 	}
 	fill->replica = fill->process->replicas[node];
