@@ -3,7 +3,8 @@
  * Each user has a clock for each resource. Spending moves it forward by the
  * time that the amount takes at the user's rate, and the user waits while it is
  * ahead of the real one. However many processes a user starts, they queue behind
- * that one clock and delay nobody else.
+ * that one clock and delay nobody else. The clock outlasts the user's last process
+ * until it has nothing to tell, so a row of short processes gains nothing either.
  */
 #include <linux/cleanup.h>
 #include <linux/jiffies.h>
@@ -27,7 +28,7 @@ struct nh_budget {
 /* Protects the list and all that is on it. Innermost. */
 static DEFINE_SPINLOCK(budgets_lock);
 static LIST_HEAD(budgets);
-static unsigned int nr_budgets;
+static unsigned int nr_users;	/* that have a process */
 
 /* How far a clock may lag, which is how much can be saved up. */
 static const s64 burst_ns[NH_NR_RESOURCES] = {
@@ -35,35 +36,55 @@ static const s64 burst_ns[NH_NR_RESOURCES] = {
 	[NH_BANDWIDTH] = NSEC_PER_SEC / 10,
 };
 
+static bool is_as_new(const struct nh_budget *budget)
+{
+	s64 now = ktime_get_ns();
+
+	for (int resource = 0; resource < NH_NR_RESOURCES; resource++) {
+		if (budget->clock_ns[resource] > now - burst_ns[resource])
+			return false;
+	}
+	return !budget->processes;
+}
+
 struct nh_budget *nh_budget_get(kuid_t user)
 {
 	struct nh_budget *spare __free(kfree) = kzalloc(sizeof(*spare), GFP_KERNEL);
-	struct nh_budget *budget;
+	struct nh_budget *budget, *next, *found = NULL;
 
 	guard(spinlock)(&budgets_lock);
-	list_for_each_entry(budget, &budgets, link) {
+	list_for_each_entry_safe(budget, next, &budgets, link) {
 		if (uid_eq(budget->user, user)) {
-			budget->processes++;
-			return budget;
+			found = budget;
+		} else if (is_as_new(budget)) {
+			list_del(&budget->link);
+			kfree(budget);
 		}
 	}
-	if (spare) {
-		spare->user = user;
-		spare->processes = 1;
-		list_add(&spare->link, &budgets);
-		nr_budgets++;
+	if (!found && spare) {
+		found = no_free_ptr(spare);
+		found->user = user;
+		list_add(&found->link, &budgets);
 	}
-	return no_free_ptr(spare);
+	if (found && !found->processes++)
+		nr_users++;
+	return found;
 }
 
 void nh_budget_put(struct nh_budget *budget)
 {
 	guard(spinlock)(&budgets_lock);
-	if (--budget->processes)
-		return;
-	list_del(&budget->link);
-	nr_budgets--;
-	kfree(budget);
+	if (!--budget->processes)
+		nr_users--;
+}
+
+/* No process is left. */
+void nh_budget_exit(void)
+{
+	struct nh_budget *budget, *next;
+
+	list_for_each_entry_safe(budget, next, &budgets, link)
+		kfree(budget);
 }
 
 void nh_budget_spend(struct nh_budget *budget, enum nh_resource resource, u64 amount)
@@ -77,7 +98,7 @@ void nh_budget_spend(struct nh_budget *budget, enum nh_resource resource, u64 am
 		ns = div_u64(amount * NSEC_PER_SEC / SZ_1M, nh_tunable(NH_MIGRATE_MIB_PER_S));
 
 	guard(spinlock)(&budgets_lock);
-	budget->clock_ns[resource] = max(budget->clock_ns[resource], earliest) + ns * nr_budgets;
+	budget->clock_ns[resource] = max(budget->clock_ns[resource], earliest) + ns * nr_users;
 }
 
 /* Jiffies until the user may spend again. */

@@ -23,6 +23,7 @@ struct findings {
 };
 
 static struct dentry *directory;
+static bool copy_everything;
 
 /* memcmp() goes byte by byte, and under KASAN takes too long with interrupts off. */
 static __no_sanitize_address bool same_contents(const u64 *a, const u64 *b, size_t size)
@@ -184,12 +185,22 @@ bool nh_check_loses_invalidation(struct nh_process *process)
 	return true;
 }
 
+/*
+ * Most tests that others wrote have one thread, and would never meet a copy. With this
+ * on, a job that allows copies reads one of every page, even on the original's node.
+ */
+bool nh_check_copies_everything(struct nh_process *process)
+{
+	return READ_ONCE(copy_everything) && (process->flags & NUMAHOME_COPY);
+}
+
 void nh_check_init(void)
 {
 	directory = debugfs_create_dir(KBUILD_MODNAME, NULL);
 	debugfs_create_file("check", 0400, directory, NULL, &check_fops);
 	debugfs_create_file_unsafe("lose_invalidation", 0200, directory, NULL,
 				   &lose_invalidation_fops);
+	debugfs_create_bool("copy_everything", 0600, directory, &copy_everything);
 }
 
 void nh_check_exit(void)

@@ -13,6 +13,7 @@ void nh_check_init(void);
 void nh_check_exit(void);
 void nh_check_after_pass(struct nh_process *process);
 bool nh_check_loses_invalidation(struct nh_process *process);
+bool nh_check_copies_everything(struct nh_process *process);
 
 #else
 
@@ -20,6 +21,7 @@ static inline void nh_check_init(void) { }
 static inline void nh_check_exit(void) { }
 static inline void nh_check_after_pass(struct nh_process *process) { }
 static inline bool nh_check_loses_invalidation(struct nh_process *process) { return false; }
+static inline bool nh_check_copies_everything(struct nh_process *process) { return false; }
 
 #endif /* CONFIG_NUMAHOME_DEBUG */
 

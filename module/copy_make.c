@@ -9,6 +9,7 @@
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 
+#include "check.h"
 #include "migrate.h"
 #include "region.h"
 #include "replica.h"
@@ -92,17 +93,18 @@ static bool freeze(struct nh_process *process, const struct nh_move *move, struc
 }
 
 /* Which of the frozen pages does @node lack? False if the set is dead. */
-static bool find_remote(struct nh_copies *copies, const struct nh_copy_set *set,
+static bool find_remote(struct nh_process *process, const struct nh_copy_set *set,
 			const struct numahome_batch *batch, int node, unsigned long *remote)
 {
+	bool all = nh_check_copies_everything(process);
 	unsigned int page;
 
 	bitmap_zero(remote, NH_REGION_PAGES);
-	guard(spinlock)(&copies->sets.xa_lock);
+	guard(spinlock)(&process->copies.sets.xa_lock);
 	if (set->dead)
 		return false;
 	for_each_set_bit(page, set->pages, NH_REGION_PAGES)
-		__assign_bit(page, remote, pfn_to_nid(batch->pfns[page]) != node);
+		__assign_bit(page, remote, all || pfn_to_nid(batch->pfns[page]) != node);
 	return true;
 }
 
@@ -132,7 +134,7 @@ static enum numahome_outcome copy_to_node(struct nh_process *process, struct nh_
 	DECLARE_BITMAP(remote, NH_REGION_PAGES);
 	unsigned int reserved, page;
 
-	if (!find_remote(&process->copies, set, batch, node, remote))
+	if (!find_remote(process, set, batch, node, remote))
 		return NUMAHOME_PAGE_BUSY;
 	reserved = bitmap_weight(remote, NH_REGION_PAGES);
 	if (!reserved)

@@ -221,6 +221,7 @@ void nh_manage_exit(void)
 	nh_fallback_exit();
 	nh_spares_exit();
 	nh_migrate_exit();
+	nh_budget_exit();
 	nh_copy_room_exit();
 	nh_workers_exit();
 }

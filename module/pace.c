@@ -16,6 +16,15 @@ bool nh_pace_matters(u64 pages, u64 touched)
 	return pages >= 32 && pages >= touched / 256;
 }
 
+/* Counted from the first silent window: the rest before it may have been longer than that. */
+static bool silence_has_lasted(struct nh_activity *activity, int node, u32 now_ms)
+{
+	if (!(activity->silent & BIT_ULL(node)))
+		activity->silent_since_ms[node] = now_ms;
+	activity->silent |= BIT_ULL(node);
+	return now_ms - activity->silent_since_ms[node] >= SILENCE_MS;
+}
+
 /*
  * A window in which a busy node fell silent shows a serial phase or a descheduled CPU,
  * and would make that node's pages look like somebody else's. It is not believed until
@@ -32,15 +41,19 @@ bool nh_pace_is_typical(struct nh_activity *activity, const struct nh_window_tot
 	busy = max(total / (8 * hweight64(nodes)), MIN_BUSY_PAGES);
 
 	nh_for_each_node(node, nodes) {
-		u64 pages = totals->by_node[node];
+		u64 pages = totals->by_node[node], level = activity->pages[node];
 
-		if (pages < activity->pages[node] / 16 &&
-		    now_ms - activity->at_ms[node] < SILENCE_MS) {
+		if (pages >= level / 16) {
+			/* One weak window does not make a node's silence normal. */
+			level = max(pages, level / 2);
+		} else if (!silence_has_lasted(activity, node, now_ms)) {
 			typical = false;
+			continue;
 		} else {
-			activity->pages[node] = pages >= busy ? min(pages, U32_MAX) : 0;
-			activity->at_ms[node] = now_ms;
+			level = pages;
 		}
+		activity->pages[node] = level >= busy ? min(level, U32_MAX) : 0;
+		activity->silent &= ~BIT_ULL(node);
 	}
 	return typical;
 }

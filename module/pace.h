@@ -17,8 +17,9 @@ struct nh_window_totals {
 };
 
 struct nh_activity {
-	u32 pages[NUMAHOME_MAX_NODES];
-	u32 at_ms[NUMAHOME_MAX_NODES];
+	u32 pages[NUMAHOME_MAX_NODES];		/* in a window, of late; 0 if not busy */
+	u64 silent;				/* the busy nodes that have fallen silent */
+	u32 silent_since_ms[NUMAHOME_MAX_NODES];
 };
 
 struct nh_pace {

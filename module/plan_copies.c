@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Which parts of a region to copy, to which nodes, and when to try again. */
+#include "check.h"
 #include "decide.h"
 #include "migrate.h"
 #include "region.h"
@@ -76,6 +77,8 @@ static void queue_copy(struct nh_case *c, u8 chunks, u64 nodes, bool advised_onl
 	u64 away = nodes & ~(hweight64(c->homes.nodes) == 1 ? c->homes.nodes : 0);
 	struct nh_move *move;
 
+	if (nh_check_copies_everything(c->process))
+		away = nodes;
 	if (!away)
 		return;
 	/* The readers' kthreads share the work. */
@@ -121,6 +124,12 @@ u8 nh_plan_copies(struct nh_case *c, bool *expected)
 	if (region->copied_chunks && !nh_copy_reheat(process, region->start, region->heat))
 		note_loss(region);
 	live = region->copied_chunks;
+
+	if (nh_check_copies_everything(process)) {
+		if (!live && !nh_backoff_holds(&region->copy_retry))
+			queue_copy(c, ALL_CHUNKS, readers_memory(c, 1, &nr_readers), false);
+		return live;
+	}
 
 	nodes = readers_memory(c, min(c->rules.hot_windows + 1, NH_HISTORY), &nr_readers);
 	if (nr_readers < 2)

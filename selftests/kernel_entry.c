@@ -73,6 +73,20 @@ TEST_F(memory, futex_operations)
 	run_rounds(use_futexes);
 }
 
+TEST_F(memory, a_bad_futex_address_fails_on_a_node_without_a_replica)
+{
+	void *unmapped = reserve(PAGE);
+
+	/* An opt-in makes replicas for the caller's CPUs, and a paused scanner adds none. */
+	set_tunable("run", 0);
+	pin_to_node(nodes[0]);
+	opt_in(0);
+	pin_to_node(nodes[1]);
+	ASSERT_EQ(NODE_BIT(nodes[0]), status_of(0).replica_nodes);
+	EXPECT_EQ(EFAULT, ERRNO_OF(futex(unmapped, FUTEX_WAIT_PRIVATE, 0, NULL, 0)));
+	pin_to_node(nodes[0]);
+}
+
 static void pass_token(struct worker *worker)
 {
 	uint32_t *token = worker->arg;

@@ -4,6 +4,7 @@
 
 /* A root, and the tables above the stacks, the heap and the libraries. */
 #define FIXED_BYTES_PER_NODE (128 * KIB)
+#define FEW_TABLES 32
 
 FIXTURE(replicas) {};
 
@@ -43,6 +44,34 @@ TEST_F(replicas, shrink_to_what_each_node_uses)
 	EXPECT_TRUE(EVENTUALLY(tables_are_lean(primary)));
 	note("replicas %llu KiB, primary table %llu KiB", table_bytes_of(0) / KIB, primary / KIB);
 	EXPECT_EQ(all_nodes_mask(), status_of(0).replica_nodes & all_nodes_mask());
+	team_stop(team);
+}
+
+/* One page in each table, and so few that they never leave the TLB. */
+static void read_a_few_pages(struct worker *worker)
+{
+	for (int table = 0; table < FEW_TABLES; table++)
+		read_pages((char *)worker->arg + table * (HUGE_PAGE + PAGE), PAGE);
+}
+
+TEST_F(replicas, keep_tables_that_are_used_only_through_the_tlb)
+{
+	char *area = map_filled(FEW_TABLES * HUGE_PAGE, SMALL_PAGES, nodes[0]);
+	struct team *team;
+	long misses;
+
+	/* Longer than a table may lie idle. */
+	set_tunable("scan_period_max_ms", 2200);
+	pin_to_node(nodes[1]);
+	opt_in(NUMAHOME_OBSERVE);
+	nr_nodes = 1;
+	team = team_start(read_a_few_pages, area);
+	wait_passes(0, 1);
+	team_wait_rounds(team, 1);
+	set_tunable("scan_period_min_ms", 2200);
+	misses = COUNTER(MISSES);
+	wait_passes(0, 4);
+	EXPECT_LT(COUNTER(MISSES) - misses, FEW_TABLES);
 	team_stop(team);
 }
 

@@ -46,6 +46,25 @@ static void a_serial_phase_is_believed_only_when_it_lasts(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, nh_pace_is_typical(activity, totals, nodes, start + 2100));
 }
 
+static void a_silence_is_noticed_after_a_long_rest_or_a_weak_window(struct kunit *test)
+{
+	struct nh_window_totals *totals = kunit_kzalloc(test, sizeof(*totals), GFP_KERNEL);
+	struct nh_activity *activity = kunit_kzalloc(test, sizeof(*activity), GFP_KERNEL);
+	const u64 nodes = BIT_ULL(0) | BIT_ULL(1);
+
+	KUNIT_ASSERT_TRUE(test, totals && activity);
+	totals->by_node[0] = PAGES;
+	totals->by_node[1] = PAGES;
+	KUNIT_EXPECT_TRUE(test, nh_pace_is_typical(activity, totals, nodes, 0));
+	totals->by_node[1] = 0;
+	KUNIT_EXPECT_FALSE(test, nh_pace_is_typical(activity, totals, nodes, 60000));
+
+	totals->by_node[1] = PAGES / 16;
+	KUNIT_EXPECT_TRUE(test, nh_pace_is_typical(activity, totals, nodes, 60100));
+	totals->by_node[1] = 0;
+	KUNIT_EXPECT_FALSE(test, nh_pace_is_typical(activity, totals, nodes, 63000));
+}
+
 static unsigned int after(struct nh_pace *pace, unsigned int passes, u64 pending, bool acted)
 {
 	struct nh_pass_result pass = { PAGES, pending, acted, true };
@@ -93,6 +112,7 @@ static void phases_that_come_and_go_wear_patience_out(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE(the_window_follows_what_it_shows),
 	KUNIT_CASE(a_serial_phase_is_believed_only_when_it_lasts),
+	KUNIT_CASE(a_silence_is_noticed_after_a_long_rest_or_a_weak_window),
 	KUNIT_CASE(a_settled_job_backs_off_and_a_new_phase_wakes_it),
 	KUNIT_CASE(evidence_that_leads_nowhere_is_given_up),
 	KUNIT_CASE(phases_that_come_and_go_wear_patience_out),

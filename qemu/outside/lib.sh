@@ -18,6 +18,11 @@ scan_aggressively() {
 	done
 }
 
+# On the debug kernel, --copy can be made to copy even what one thread alone uses.
+copy_everything() {
+	[[ $NUMAHOME_KERNEL == debug ]] && echo 1 >/sys/kernel/debug/numahome/copy_everything
+}
+
 declare -A start grown
 
 # Sets grown[NAME] to how much each counter has grown since the last call.

@@ -121,4 +121,23 @@ TEST_F(fairness, many_jobs_do_not_starve_another_user_of_bandwidth)
 	EXPECT_GE(modest_users_percent(NUMAHOME_MOVED_BYTES, 5 * MIB), 25);
 }
 
+TEST_F(fairness, a_row_of_short_jobs_keeps_to_the_bandwidth_cap)
+{
+	long moved = global_stat("moved_bytes");
+	double began = now();
+
+	set_tunable("unprivileged", 1);
+	set_tunable("migrate_mib_per_s", 1);
+	nr_nodes = 2;
+	for (int i = 0; i < 4; i++) {
+		struct job *job = job_start((struct job) { .bytes = 8 * MIB, .uid = GREEDY_USER });
+
+		ASSERT_TRUE(EVENTUALLY(counter_of(job->pid, NUMAHOME_MOVED_BYTES) >= MIB));
+		job_finish(job);
+		ASSERT_TRUE(EVENTUALLY(all_is_released()));
+	}
+	/* The last batch is not paid for yet, and a little may have been saved up. */
+	EXPECT_LE(global_stat("moved_bytes") - moved, (now() - began) * MIB + 3 * MIB);
+}
+
 TEST_HARNESS_MAIN

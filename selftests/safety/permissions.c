@@ -121,6 +121,7 @@ TEST_F(permissions, a_user_can_change_no_setting_and_read_no_frame_number)
 	EXPECT_EQ(EACCES, ERRNO_OF(open(SYSFS "pfn_to_node", O_RDONLY)));
 	EXPECT_LT(open(DEBUGFS "numahome/check", O_RDONLY), 0);
 	EXPECT_LT(open(DEBUGFS "numahome/lose_invalidation", O_WRONLY), 0);
+	EXPECT_LT(open(DEBUGFS "numahome/copy_everything", O_WRONLY), 0);
 }
 
 static bool has_kernel_address(const void *start, size_t bytes)
