@@ -13,6 +13,9 @@
 #define SHARED_MIN_WINDOWS	5
 #define SHARED_EXTRA_LEAD	20
 #define FEW_PAGES		8
+/* A huge page is worth so many stray small ones. */
+#define MAX_STRAYS		(NH_REGION_PAGES / 16 - 1)
+#define MATURE_WINDOWS		16
 
 /* A move must pay for itself, so a page that has moved, or had no owner, needs more. */
 unsigned int nh_policy_windows_needed(const struct nh_rules *rules, const struct nh_past *past,
@@ -274,6 +277,20 @@ static void judge_chunk(const struct chunk *chunk, const struct nh_rules *rules,
 	judgement->sharers[index] = rest ? sharers : 0;
 }
 
+static unsigned int count_visited(const struct nh_history *history)
+{
+	unsigned int count = 0;
+
+	for (int chunk = 0; chunk < NH_CHUNKS; chunk++) {
+		unsigned long pages = 0;
+
+		for (int age = 0; age < NH_HISTORY; age++)
+			pages |= history->windows[chunk][age];
+		count += hweight_long(pages);
+	}
+	return count;
+}
+
 /* Give a verdict on each page of a region. */
 void nh_policy_judge(const struct nh_evidence *evidence, const struct nh_rules *rules,
 		     struct nh_judgement *judgement)
@@ -282,8 +299,11 @@ void nh_policy_judge(const struct nh_evidence *evidence, const struct nh_rules *
 	struct chunk chunk;
 
 	judgement->nr_owners = evidence->nr_users;
-	for (int user = 0; user < evidence->nr_users; user++)
+	judgement->mature = evidence->nr_windows >= MATURE_WINDOWS;
+	for (int user = 0; user < evidence->nr_users; user++) {
 		judgement->owners[user].node = evidence->nodes[user];
+		judgement->owners[user].visited = count_visited(evidence->page_histories[user]);
+	}
 	for (int index = 0; index < NH_CHUNKS; index++) {
 		view_chunk(&chunk, evidence, index);
 		judge_chunk(&chunk, rules, habits, judgement);
@@ -304,7 +324,7 @@ int nh_policy_sum_up(const struct nh_judgement *judgement, u64 *sharers)
 {
 	unsigned int seen = bitmap_weight(judgement->seen, NH_REGION_PAGES);
 	unsigned int shared = bitmap_weight(judgement->shared, NH_REGION_PAGES);
-	unsigned int owned = nh_policy_owned_pages(judgement), most = 0;
+	unsigned int owned = nh_policy_owned_pages(judgement), most = 0, visited = 0;
 	int owner = NH_UNSURE;
 
 	for (int i = 0; i < judgement->nr_owners; i++) {
@@ -313,6 +333,7 @@ int nh_policy_sum_up(const struct nh_judgement *judgement, u64 *sharers)
 		if (pages > most) {
 			most = pages;
 			owner = judgement->owners[i].node;
+			visited = judgement->owners[i].visited;
 		}
 	}
 	*sharers = 0;
@@ -321,10 +342,12 @@ int nh_policy_sum_up(const struct nh_judgement *judgement, u64 *sharers)
 
 	if (!seen || 4 * (owned + shared) < 3 * seen)
 		return NH_UNSURE;
-	/* A huge page is worth a few stray small ones. */
-	if (owned - most >= NH_REGION_PAGES / 16 && owned >= shared)
+	if (owned - most > MAX_STRAYS && owned >= shared)
 		return NH_SPLIT;
-	return owned > shared ? owner : NH_SHARED;
+	if (owned <= shared)
+		return NH_SHARED;
+	/* The part that the owner keeps away from may be that of a slower thread. */
+	return judgement->mature || NH_REGION_PAGES - visited <= MAX_STRAYS ? owner : NH_UNSURE;
 }
 
 /* The best of @targets for @user, or NUMA_NO_NODE if there is none. */

@@ -58,9 +58,11 @@ struct nh_judgement {
 	unsigned long seen[NH_CHUNKS];
 	unsigned long shared[NH_CHUNKS];
 	u64 sharers[NH_CHUNKS];
+	bool mature;		/* pages that nobody has been seen to use are taken to be unused */
 	unsigned int nr_owners;
 	struct {
 		int node;
+		unsigned int visited;	/* the number of pages that it touched at all */
 		unsigned long pages[NH_CHUNKS];
 	} owners[NUMAHOME_MAX_NODES];
 };

@@ -127,6 +127,16 @@ static unsigned int few_strays(unsigned int user, unsigned int page)
 	return user == (page < 16 ? 1 : 2) ? 100 : 0;
 }
 
+static unsigned int most_by_one(unsigned int user, unsigned int page)
+{
+	return user == 2 && page >= 100 ? 100 : 0;
+}
+
+static unsigned int the_rest_by_another(unsigned int user, unsigned int page)
+{
+	return user == 1 && page < 100 ? 100 : 0;
+}
+
 static unsigned int all_often(unsigned int user, unsigned int page)
 {
 	return 60;
@@ -226,6 +236,22 @@ static void a_few_strays_split_nothing(struct kunit *test)
 {
 	watch(test->priv, few_strays, NH_HISTORY);
 	KUNIT_EXPECT_EQ(test, count(test->priv, 3), 16);
+	KUNIT_EXPECT_EQ(test, whole(test->priv), 27);
+}
+
+static void a_huge_page_waits_for_its_slower_user(struct kunit *test)
+{
+	watch(test->priv, most_by_one, 4);
+	KUNIT_EXPECT_EQ(test, whole(test->priv), NH_UNSURE);
+	watch(test->priv, the_rest_by_another, 1);
+	KUNIT_EXPECT_EQ(test, whole(test->priv), NH_UNSURE);
+	watch(test->priv, the_rest_by_another, 1);
+	KUNIT_EXPECT_EQ(test, whole(test->priv), NH_SPLIT);
+}
+
+static void an_unused_part_holds_a_huge_page_back_only_for_a_while(struct kunit *test)
+{
+	watch(test->priv, most_by_one, MATURE_WINDOWS);
 	KUNIT_EXPECT_EQ(test, whole(test->priv), 27);
 }
 
@@ -342,6 +368,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(interleaved_owners_split_a_huge_page),
 	KUNIT_CASE(visitors_do_not_hide_interleaved_owners),
 	KUNIT_CASE(a_few_strays_split_nothing),
+	KUNIT_CASE(a_huge_page_waits_for_its_slower_user),
+	KUNIT_CASE(an_unused_part_holds_a_huge_page_back_only_for_a_while),
 	KUNIT_CASE(dense_random_traffic_has_no_owner),
 	KUNIT_CASE(sparse_random_traffic_has_no_owner),
 	KUNIT_CASE(only_users_are_sharers),
