@@ -132,7 +132,7 @@ void nh_copy_yield(struct nh_process *process)
 {
 	long lack;
 
-	if (!READ_ONCE(process->copies.used))
+	if (xa_empty(&process->copies.sets) && !mutex_is_locked(&process->copies.evicting))
 		return;
 	/* The scanner may replace the memcg, but it is freed only after a grace period. */
 	scoped_guard(rcu)
@@ -174,9 +174,9 @@ static unsigned long reclaimable(struct nh_process *process, const struct shrink
 	if (control->nid >= NUMAHOME_MAX_NODES ||
 	    READ_ONCE(process->copies.memcg) != control->memcg)
 		return 0;
-	/* Copies that are on their way out are worth waiting for. */
-	return PHYS_PFN(nh_copy_bytes(process, control->nid)) ?:
-	       mutex_is_locked(&process->copies.evicting);
+	/* Copies on their way out are worth waiting for, and a small count is never scanned. */
+	return PHYS_PFN(nh_copy_bytes(process, control->nid)) +
+	       (mutex_is_locked(&process->copies.evicting) ? NH_REGION_PAGES : 0);
 }
 
 static unsigned long count_copies(struct shrinker *unused, struct shrink_control *control)

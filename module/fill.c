@@ -7,9 +7,6 @@
 #include "spares.h"
 #include "zap.h"
 
-/* Falling back beats waiting for a long fork(), but not for pages that are being moved. */
-#define MAX_WAIT_MS	200
-#define MOVE_WAIT_MS	2000
 #define MAX_ATTEMPTS	16
 
 /* A real fault maps one page or, with fault-around, an aligned few. */
@@ -27,7 +24,6 @@ struct fill {
 	struct nh_process *process;
 	unsigned long addr;
 	unsigned long error_code;
-	unsigned long span;		/* the aligned stretch of 4 KiB entries to copy */
 	bool may_sleep;
 	bool is_miss;
 
@@ -156,7 +152,7 @@ static enum progress fill_locked(struct fill *fill)
 	if (progress != SERVED)
 		return progress;
 
-	size = fill->new_region ? NH_REGION_SIZE : fill->span;
+	size = fill->new_region || fill->is_miss ? NH_REGION_SIZE : FAULT_AROUND;
 	if (fill->is_miss && nh_sample_record(fill->process, primary))
 		size = PAGE_SIZE;
 	clear.start = max(clear.start, round_down(addr, size));
@@ -206,14 +202,12 @@ static bool stock_up(struct fill *fill, unsigned int tables)
 /* Do what could not be done under the lock. Interrupts are on. False if it is no use. */
 static bool make_way(struct fill *fill, enum progress progress, unsigned long began)
 {
-	bool moving = atomic_read(&fill->process->scan.movers);
-	unsigned long deadline = began + msecs_to_jiffies(moving ? MOVE_WAIT_MS : MAX_WAIT_MS);
+	unsigned long limit = began + msecs_to_jiffies(NH_OWN_PATIENCE_MS);
 	unsigned long end;
 
 	switch (progress) {
 	case BLOCKED:
-		return fill->is_miss &&
-		       nh_gate_wait(&fill->process->gate, fill->blocked_at, deadline);
+		return fill->is_miss && nh_gate_wait(&fill->process->gate, fill->blocked_at, limit);
 	case NEEDS_TABLES:
 		return stock_up(fill, fill->missing_tables);
 	case OBSTRUCTED:
@@ -257,7 +251,6 @@ enum numahome_miss nh_fill_miss(struct nh_process *process, unsigned long addr,
 		.process = process,
 		.addr = addr,
 		.error_code = error_code,
-		.span = NH_REGION_SIZE,
 		.may_sleep = may_sleep,
 		.is_miss = true,
 	};
@@ -283,7 +276,6 @@ void nh_fill_after_fault(struct nh_process *process, unsigned long addr)
 	struct fill fill = {
 		.process = process,
 		.addr = addr,
-		.span = FAULT_AROUND,
 		.may_sleep = true,
 	};
 

@@ -28,18 +28,19 @@ void nh_gate_init(struct nh_gate *gate)
 }
 
 /* @key names the range until it is closed. Never fails and never sleeps. */
-void nh_gate_open(struct nh_gate *gate, const void *key, unsigned long start, unsigned long end)
+void nh_gate_open(struct nh_gate *gate, const void *key, unsigned long start, unsigned long end,
+		  unsigned int patience_ms)
 {
-	guard(raw_spinlock_irqsave)(&gate->lock);
+	struct nh_open_range new = { key, { start, end }, jiffies + msecs_to_jiffies(patience_ms) };
 
+	guard(raw_spinlock_irqsave)(&gate->lock);
 	if (gate->nr_slots < NH_GATE_SLOTS) {
-		gate->slots[gate->nr_slots].key = key;
-		gate->slots[gate->nr_slots++].range = (struct nh_range){ start, end };
+		gate->slots[gate->nr_slots++] = new;
 	} else if (gate->nr_open == gate->nr_slots) {
-		gate->overflow = (struct nh_range){ start, end };
+		gate->overflow = new;
 	} else {
-		gate->overflow.start = min(gate->overflow.start, start);
-		gate->overflow.end = max(gate->overflow.end, end);
+		gate->overflow.range.start = min(gate->overflow.range.start, start);
+		gate->overflow.range.end = max(gate->overflow.range.end, end);
 	}
 	WRITE_ONCE(gate->nr_open, gate->nr_open + 1);
 }
@@ -79,6 +80,13 @@ void nh_gate_close(struct nh_gate *gate, const void *key)
 {
 	if (remove_range(gate, key) && wq_has_sleeper(&gate->waiters))
 		wake_up_all(&gate->waiters);
+}
+
+/* For a detach, after which the ranges that the core has open are never closed. */
+void nh_gate_abandon(struct nh_gate *gate)
+{
+	WRITE_ONCE(gate->abandoned, true);
+	wake_up_all(&gate->waiters);
 }
 
 /*
@@ -123,7 +131,7 @@ static bool clip(struct nh_gate *gate, unsigned long addr, struct nh_range *rang
 		if (!exclude(&gate->slots[i].range, addr, range))
 			return false;
 	}
-	return gate->nr_open == gate->nr_slots || exclude(&gate->overflow, addr, range);
+	return gate->nr_open == gate->nr_slots || exclude(&gate->overflow.range, addr, range);
 }
 
 /*
@@ -153,12 +161,38 @@ bool nh_gate_is_clear(struct nh_gate *gate, unsigned long start, unsigned long e
 	return clip(gate, start, &range) && range.end == end;
 }
 
-/* Sleep until no open range covers @addr. False after @deadline, or on a fatal signal. */
-bool nh_gate_wait(struct nh_gate *gate, unsigned long addr, unsigned long deadline)
+static long time_left(const struct nh_open_range *open, unsigned long addr)
 {
-	long timeout = deadline - jiffies;
+	return addr >= open->range.start && addr < open->range.end ? open->deadline - jiffies : 0;
+}
 
-	return timeout > 0 &&
-	       wait_event_killable_timeout(gate->waiters, nh_gate_is_clear(gate, addr, addr + 1),
-					   timeout) > 0;
+/* Until the last deadline of the ranges that cover @addr. */
+static long patience_left(struct nh_gate *gate, unsigned long addr)
+{
+	long left = 0;
+
+	guard(raw_spinlock_irqsave)(&gate->lock);
+	for (int i = 0; i < gate->nr_slots; i++)
+		left = max(left, time_left(&gate->slots[i], addr));
+	if (gate->nr_open != gate->nr_slots)
+		left = max(left, time_left(&gate->overflow, addr));
+	return left;
+}
+
+/*
+ * Sleep until no open range covers @addr. False if one outstays its deadline or @limit,
+ * on a fatal signal, and after a detach. The deadline is the range's and not the miss's,
+ * so that a long invalidation holds a thread up once, and not after each fallback.
+ */
+bool nh_gate_wait(struct nh_gate *gate, unsigned long addr, unsigned long limit)
+{
+	while (!nh_gate_is_clear(gate, addr, addr + 1)) {
+		long timeout = min_t(long, patience_left(gate, addr), limit - jiffies);
+
+		if (timeout <= 0 || READ_ONCE(gate->abandoned) || fatal_signal_pending(current))
+			return nh_gate_is_clear(gate, addr, addr + 1);
+		wait_event_killable_timeout(gate->waiters, READ_ONCE(gate->abandoned) ||
+					    nh_gate_is_clear(gate, addr, addr + 1), timeout);
+	}
+	return true;
 }

@@ -89,15 +89,16 @@ int nh_manage_attach(const struct numahome_target *target)
 int nh_manage_detach(const struct numahome_target *target)
 {
 	struct nh_process *process;
+	int err;
 
 	if (target->flags || target->nodes)
 		return -EINVAL;
 	process = nh_process_of_pid(target->pid, PTRACE_MODE_ATTACH_FSCREDS);
 	if (IS_ERR(process))
 		return PTR_ERR(process);
-	nh_process_detach(process);
+	err = nh_process_detach_killable(process);
 	nh_process_put(process);
-	return 0;
+	return err;
 }
 
 int nh_manage_next_touch(const struct numahome_next_touch *range)
@@ -150,8 +151,7 @@ void nh_manage_inherit(struct nh_process *parent, struct task_struct *task, stru
 		nh_count(parent, NUMAHOME_PROCESSES_REFUSED, 1);
 }
 
-/* When this returns with run at 0 or 2, no page is moving any more. */
-void nh_manage_follow_settings(void)
+static void for_each_managed(void (*act)(struct nh_process *process))
 {
 	struct nh_process *process;
 	unsigned long id = 0;
@@ -159,12 +159,31 @@ void nh_manage_follow_settings(void)
 	/* Pairs with nh_process_attach(): it sees the new run, or we see its process. */
 	smp_mb();
 	while ((process = nh_process_next(&id))) {
-		if (nh_run() == NH_RUN_UNDO)
-			nh_process_detach(process);
-		else
-			nh_scan_follow_settings(process);
+		act(process);
 		nh_process_put(process);
 		cond_resched();
+	}
+}
+
+static void detach_unless_killed(struct nh_process *process)
+{
+	nh_process_detach_killable(process);
+}
+
+static void detach_unless_busy(struct nh_process *process)
+{
+	if (!rwsem_is_locked(&process->state.mm->mmap_lock))
+		detach_unless_killed(process);
+}
+
+/* When this returns with run at 0 or 2, no page is moving any more. */
+void nh_manage_follow_settings(void)
+{
+	for_each_managed(nh_scan_follow_settings);
+	if (nh_run() == NH_RUN_UNDO) {
+		/* One process that is stuck must not keep the others managed. */
+		for_each_managed(detach_unless_busy);
+		for_each_managed(detach_unless_killed);
 	}
 	if (nh_run() != NH_RUN_WORK)
 		nh_workers_flush();
@@ -214,7 +233,7 @@ void nh_manage_exit(void)
 	WRITE_ONCE(nh_run_state, NH_RUN_UNDO);
 	/* Forks that have not seen that are over after this. An opt-in pins the module. */
 	numahome_synchronize();
-	nh_manage_follow_settings();
+	for_each_managed(nh_process_detach);
 	nh_processes_drain();
 
 	numahome_unregister();

@@ -187,7 +187,8 @@ static void refuse_all(struct nh_process *process, const struct nh_move *move,
 static unsigned int move_pages(struct nh_process *process, const struct nh_move *move,
 			       struct numahome_batch *batch)
 {
-	nh_gate_open(&process->gate, move, batch->start, batch->start + NH_REGION_SIZE);
+	nh_gate_open(&process->gate, move, batch->start, batch->start + NH_REGION_SIZE,
+		     NH_OWN_PATIENCE_MS);
 	numahome_migrate(process->state.mm, batch, move->node);
 	nh_gate_close(&process->gate, move);
 	return note_outcomes(process, move, batch);

@@ -19,7 +19,7 @@ static int range_start(struct mmu_notifier *notifier, const struct mmu_notifier_
 	unsigned long end = PAGE_ALIGN(min(range->end, nh_user_end()));
 	struct nh_zap zap;
 
-	nh_gate_open(&process->gate, range, start, end);
+	nh_gate_open(&process->gate, range, start, end, NH_CORE_PATIENCE_MS);
 	if (nh_check_loses_invalidation(process))
 		return 0;
 	nh_count(process, NUMAHOME_INVALIDATIONS, 1);

@@ -126,6 +126,7 @@ static void detach_locked(struct nh_process *process)
 	/* Replicas must see every invalidation until the last CPU has left them. */
 	nh_replicas_withdraw(process);
 	RCU_INIT_POINTER(mm->numahome, NULL);
+	nh_gate_abandon(&process->gate);
 	nh_copy_drop(process, 0, nh_user_end(), NUMAHOME_COPY_DROPPED_OTHER_BYTES);
 
 	nh_count(process, NUMAHOME_PROCESSES_DETACHED, 1);
@@ -226,17 +227,35 @@ int nh_process_attach(const struct nh_request *request)
 	return attach.err;
 }
 
-void nh_process_detach(struct nh_process *process)
+static int detach(struct nh_process *process, bool killable)
 {
 	struct mm_struct *mm = process->state.mm;
+	int err = 0;
 
 	/* Without users, nh_process_mm_released() is doing it or has done it. */
 	if (!mmget_not_zero(mm))
-		return;
-	mmap_write_lock(mm);
-	detach_locked(process);
-	mmap_write_unlock(mm);
+		return 0;
+	if (killable)
+		err = mmap_write_lock_killable(mm);
+	else
+		mmap_write_lock(mm);
+	if (!err) {
+		detach_locked(process);
+		mmap_write_unlock(mm);
+	}
 	mmput(mm);
+	return err;
+}
+
+void nh_process_detach(struct nh_process *process)
+{
+	detach(process, false);
+}
+
+/* For another process, which may hold its mmap lock over a read that never ends. */
+int nh_process_detach_killable(struct nh_process *process)
+{
+	return detach(process, true);
 }
 
 void nh_process_mm_released(struct nh_process *process)

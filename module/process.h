@@ -84,6 +84,7 @@ struct nh_request {
 
 int nh_process_attach(const struct nh_request *request);
 void nh_process_detach(struct nh_process *process);
+int nh_process_detach_killable(struct nh_process *process);
 void nh_process_mm_released(struct nh_process *process);
 void nh_process_put(struct nh_process *process);
 struct nh_process *nh_process_of_mm(struct mm_struct *mm);

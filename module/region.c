@@ -140,7 +140,7 @@ void nh_regions_apply_zoom(struct nh_process *process, struct nh_region **region
 	if (!count)
 		return;
 	nh_gate_open(&process->gate, &zap, regions[0]->start,
-		     regions[count - 1]->start + NH_REGION_SIZE);
+		     regions[count - 1]->start + NH_REGION_SIZE, NH_OWN_PATIENCE_MS);
 	nh_zap_begin(&zap, process, false);
 	for (i = 0; i < count; i++) {
 		struct nh_region *region = regions[i];

@@ -88,38 +88,24 @@ static void free_table(struct nh_replica *replica, u64 *table)
 	account(replica, -1);
 }
 
-static void free_children(struct nh_replica *replica, u64 *table, int level, unsigned int entries)
+static void free_children(struct nh_replica *replica, u64 *table, int level, unsigned int entries,
+			  bool may_sleep)
 {
 	unsigned int i;
 
 	for (i = 0; level > NH_LEVEL_PAGE && i < entries; i++) {
 		if (nh_is_table(table[i], level))
-			nh_replica_free_tree(replica, nh_table_of(table[i]), level - 1);
+			nh_replica_free_tree(replica, nh_table_of(table[i]), level - 1, may_sleep);
 	}
 }
 
 /* Free @table, whose entries are of @level, and all below it. No CPU can reach them. */
-void nh_replica_free_tree(struct nh_replica *replica, u64 *table, int level)
+void nh_replica_free_tree(struct nh_replica *replica, u64 *table, int level, bool may_sleep)
 {
-	free_children(replica, table, level, NH_ENTRIES);
+	free_children(replica, table, level, NH_ENTRIES, may_sleep);
+	if (may_sleep)
+		cond_resched();
 	free_table(replica, table);
-}
-
-/* Free a gigabyte's tables at a time, so as not to hold the CPU for long. */
-static void free_large_trees(struct nh_replica *replica)
-{
-	unsigned long addr = 0;
-
-	while (addr < nh_user_end()) {
-		struct nh_cursor at = nh_walk(replica->root, addr, NH_LEVEL_GIGABYTE);
-
-		if (nh_is_table(at.entry, at.level)) {
-			*at.slot = 0;
-			nh_replica_free_tree(replica, nh_table_of(at.entry), at.level - 1);
-			cond_resched();
-		}
-		addr = nh_entry_end(at.level, addr);
-	}
 }
 
 void nh_replicas_destroy(struct nh_process *process)
@@ -127,9 +113,7 @@ void nh_replicas_destroy(struct nh_process *process)
 	nh_for_each_node(node, process->replica_nodes) {
 		struct nh_replica *replica = process->replicas[node];
 
-		if (atomic_long_read(&replica->table_pages) > NH_ENTRIES)
-			free_large_trees(replica);
-		free_children(replica, (u64 *)replica->root, nh_top_level(), NH_ENTRIES / 2);
+		free_children(replica, (u64 *)replica->root, nh_top_level(), NH_ENTRIES / 2, true);
 		while (replica->nr_spares)
 			free_table(replica, replica->spares[--replica->nr_spares]);
 		numahome_root_free(replica->root);

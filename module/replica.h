@@ -38,6 +38,6 @@ void nh_replicas_destroy(struct nh_process *process);
 u64 nh_replica_table_bytes(struct nh_replica *replica);
 bool nh_replica_is_bloated(struct nh_replica *replica);
 u64 *nh_replica_alloc_table(struct nh_replica *replica);
-void nh_replica_free_tree(struct nh_replica *replica, u64 *table, int level);
+void nh_replica_free_tree(struct nh_replica *replica, u64 *table, int level, bool may_sleep);
 
 #endif /* NUMAHOME_REPLICA_H */

@@ -138,6 +138,8 @@ static unsigned long step(struct nh_process *process, struct nh_worker *worker)
 
 	if (nh_run() != NH_RUN_WORK) {
 		nh_migrate_discard(process, true);
+		nh_pass_refresh_bounds(process);
+		nh_copy_trim(process, &scan->bounds);
 		scan->first = 0;
 		atomic_set(&scan->new_regions, 1);
 		return rest(process, nh_tunable(NH_SCAN_PERIOD_MAX_MS));

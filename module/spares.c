@@ -29,7 +29,7 @@ bool nh_spares_stock_up(struct nh_replica *replica, unsigned int tables)
 		if (!table)
 			return false;
 		if (!add_spare(replica, table)) {
-			nh_replica_free_tree(replica, table, NH_LEVEL_PAGE);
+			nh_replica_free_tree(replica, table, NH_LEVEL_PAGE, false);
 			break;
 		}
 	}

@@ -19,7 +19,8 @@
 #define MIN_SLICE_REGIONS	512
 #define MAX_CLEAR_MS		100
 
-#define MAX_IDLE_MS	64000
+#define MAX_IDLE_MS		64000
+#define REGIONS_PER_FLUSH	512
 
 static unsigned long *pruned_slot(struct nh_scan *scan, unsigned long key)
 {
@@ -64,6 +65,7 @@ static void discover_in_replica(struct nh_replica *replica, struct nh_zap *zap)
 				note_return(&process->scan, pruned_key(start, replica->node));
 		}
 		addr += gigabyte;
+		nh_zap_settle(zap);
 		cond_resched();
 	}
 }
@@ -157,6 +159,8 @@ void nh_window_open(struct nh_process *process)
 			break;
 		}
 		open_region(&zap, region);
+		if (count % REGIONS_PER_FLUSH == 0)
+			nh_zap_settle(&zap);
 		cond_resched();
 	}
 	/* A CPU sets no accessed bit for a page that is in its TLB. */

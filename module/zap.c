@@ -112,11 +112,9 @@ void nh_zap_range(struct nh_zap *zap, unsigned long start, unsigned long end)
 		nh_zap_replica(zap, process->replicas[node], start, end);
 }
 
-/* After this, no TLB holds anything for the zapped ranges but mirrors of the primary. */
-void nh_zap_finish(struct nh_zap *zap)
+static void flush(struct nh_zap *zap)
 {
 	struct nh_process *process = zap->process;
-	struct page *page, *next;
 
 	/* Pairs with the decrement below: zero means that the others' flushes are complete. */
 	if (!atomic_read_acquire(&process->unflushed_zaps))
@@ -125,16 +123,35 @@ void nh_zap_finish(struct nh_zap *zap)
 	nh_count(process, NUMAHOME_TLB_FLUSHES, 1);
 	if (zap->needs_flush)
 		atomic_dec_return_release(&process->unflushed_zaps);
+}
+
+static void free_tables(struct nh_zap *zap)
+{
+	struct page *page, *next;
 
 	list_for_each_entry_safe(page, next, &zap->tables, lru) {
 		unsigned long tag = page_private(page);
 
 		set_page_private(page, 0);
-		nh_replica_free_tree(process->replicas[tag % NUMAHOME_MAX_NODES],
-				     page_address(page), tag / NUMAHOME_MAX_NODES);
-		if (zap->may_sleep)
-			cond_resched();
+		nh_replica_free_tree(zap->process->replicas[tag % NUMAHOME_MAX_NODES],
+				     page_address(page), tag / NUMAHOME_MAX_NODES, zap->may_sleep);
 	}
+}
+
+/* After this, no TLB holds anything for the zapped ranges but mirrors of the primary. */
+void nh_zap_finish(struct nh_zap *zap)
+{
+	flush(zap);
+	free_tables(zap);
+}
+
+/* While a zap owes a flush, every invalidation of the mm flushes, so a long one pays up early. */
+void nh_zap_settle(struct nh_zap *zap)
+{
+	if (!zap->needs_flush)
+		return;
+	nh_zap_finish(zap);
+	nh_zap_begin(zap, zap->process, zap->may_sleep);
 }
 
 /* Zap and flush with fills held off, so that they may use another page size. May sleep. */
@@ -142,9 +159,10 @@ void nh_zap_now(struct nh_process *process, unsigned long start, unsigned long e
 {
 	struct nh_zap zap;
 
-	nh_gate_open(&process->gate, &zap, start, end);
+	nh_gate_open(&process->gate, &zap, start, end, NH_OWN_PATIENCE_MS);
 	nh_zap_begin(&zap, process, true);
 	nh_zap_range(&zap, start, end);
-	nh_zap_finish(&zap);
+	flush(&zap);
 	nh_gate_close(&process->gate, &zap);
+	free_tables(&zap);
 }

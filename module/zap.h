@@ -22,6 +22,7 @@ void nh_zap_replica(struct nh_zap *zap, struct nh_replica *replica, unsigned lon
 void nh_zap_range(struct nh_zap *zap, unsigned long start, unsigned long end);
 void nh_zap_force_flush(struct nh_zap *zap);
 void nh_zap_finish(struct nh_zap *zap);
+void nh_zap_settle(struct nh_zap *zap);
 void nh_zap_now(struct nh_process *process, unsigned long start, unsigned long end);
 
 #endif /* NUMAHOME_ZAP_H */

@@ -162,25 +162,33 @@ static bool is_blocked(struct job *job, int index)
 	return !WAIT_FOR(READ_ONCE(job->rounds[index]) != rounds, 1);
 }
 
+/* Returns the directory to thaw. */
+static const char *start_stuck_job(struct job **stuck)
+{
+	const char *directory = mount_disk();
+	int fd = MUST(open(directory, O_TMPFILE | O_RDWR, 0600));
+
+	MUST(ftruncate(fd, PAGE));
+	file_page = (char *)MUST(mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0));
+	*stuck = job_start((struct job) { .work = block_when_shifted });
+	undo_later(freeze, directory, "");
+	freeze(directory, "yes");
+	for (int index = 0; index < 2; index++) {
+		job_shift(*stuck);
+		if (!EVENTUALLY(is_blocked(*stuck, index)))
+			die("the job does not get stuck");
+	}
+	return directory;
+}
+
 TEST_F(intrusion, a_held_mmap_lock_stops_neither_statistics_nor_other_jobs)
 {
 	struct job *stuck, *others[2];
 	const char *directory;
 	pid_t reader;
-	int fd;
 
 	NEED_DISK();
-	directory = mount_disk();
-	fd = MUST(open(directory, O_TMPFILE | O_RDWR, 0600));
-	MUST(ftruncate(fd, PAGE));
-	file_page = (char *)MUST(mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0));
-	stuck = job_start((struct job) { .work = block_when_shifted });
-	undo_later(freeze, directory, "");
-	freeze(directory, "yes");
-	for (int index = 0; index < 2; index++) {
-		job_shift(stuck);
-		ASSERT_TRUE(EVENTUALLY(is_blocked(stuck, index)));
-	}
+	directory = start_stuck_job(&stuck);
 
 	/* Reading smaps needs the lock, which shows that it is held. */
 	reader = fork_child();
@@ -199,6 +207,28 @@ TEST_F(intrusion, a_held_mmap_lock_stops_neither_statistics_nor_other_jobs)
 	freeze(directory, "");
 	EXPECT_EQ(0, wait_child(reader));
 	EXPECT_TRUE(job_comes_home(stuck));
+	job_finish(stuck);
+}
+
+TEST_F(intrusion, a_held_mmap_lock_keeps_no_other_job_from_being_switched_off)
+{
+	struct job *stuck, *other;
+	const char *directory;
+	pid_t admin;
+
+	NEED_DISK();
+	directory = start_stuck_job(&stuck);
+	other = job_start((struct job) {});
+	set_tunable("run", 1);
+	admin = fork_child();
+	if (!admin)
+		_exit(try_write(SYSFS "run", "2"));
+	EXPECT_TRUE(EVENTUALLY(!is_managed(other->pid)));
+
+	freeze(directory, "");
+	EXPECT_EQ(0, wait_child(admin));
+	EXPECT_FALSE(is_managed(stuck->pid));
+	job_finish(other);
 	job_finish(stuck);
 }
 
