@@ -14,28 +14,29 @@ PROGRAM_DIRECTORIES = (BUILD / "tools", BUILD / "bench/bin", METER / "bin")
 MAKE = ("make", "--silent", "--no-print-directory", JOBS)
 MODULE_OPTIONS = {
     "patched": [],
+    "checked": ["CONFIG_NUMAHOME_DEBUG=y"],
     "debug": ["CONFIG_NUMAHOME_DEBUG=y"],
     "stock": ["CONFIG_DEBUG_INFO_BTF_MODULES="],
 }
 
 
-def module_path(flavour: str) -> Path:
-    return BUILD / f"module-{flavour}/numahome.ko"
+def module_path(variant: str) -> Path:
+    return BUILD / f"module-{variant}/numahome.ko"
 
 
 def make_module(kdir: Path, output: Path, *options: str) -> list[Word]:
     return [*MAKE, "-C", ROOT, "module", f"KDIR={kdir}", f"MODULE_BUILD={output}", *options]
 
 
-def build_module(kernel: Kernel) -> None:
+def build_module(kernel: Kernel, variant: str) -> None:
     # kbuild takes a second to find that it has nothing to do; this stamp takes none.
-    module = module_path(kernel.flavour)
+    module = module_path(variant)
     stamp = module.with_name(".built-from")
     inputs = f"{kernel.kdir} {fingerprint(files_under(ROOT / 'module'))}"
     if read_stamp(stamp) == inputs and module.exists():
         return
     say(f"Building the module for the {kernel.flavour} kernel")
-    call(*make_module(kernel.kdir, module.parent, *MODULE_OPTIONS[kernel.flavour]))
+    call(*make_module(kernel.kdir, module.parent, *MODULE_OPTIONS[variant]))
     stamp.write_text(inputs)
 
 
@@ -45,9 +46,9 @@ def build_directory(name: str, *arguments: Word) -> None:
     call(*MAKE, "-C", ROOT / name, f"O={output}", *arguments)
 
 
-def build_for_guest(source: Source, kernel: Kernel) -> None:
+def build_for_guest(source: Source, kernel: Kernel, module_variant: str) -> None:
     with locked(BUILD / "guest", "building in this checkout"):
-        build_module(kernel)
+        build_module(kernel, module_variant)
         call(*MAKE, "-C", ROOT, TSC_KHZ)
         for name in ("tools", "qemu/meter", "qemu/bench"):
             build_directory(name)

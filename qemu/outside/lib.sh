@@ -18,9 +18,11 @@ scan_aggressively() {
 	done
 }
 
-# On the debug kernel, --copy can be made to copy even what one thread alone uses.
+# A module with the checker can make --copy copy even what one thread alone uses.
 copy_everything() {
-	[[ $NUMAHOME_KERNEL == debug ]] && echo 1 >/sys/kernel/debug/numahome/copy_everything
+	local switch=/sys/kernel/debug/numahome/copy_everything
+
+	[[ -e $switch ]] && echo 1 >$switch
 }
 
 declare -A start grown
