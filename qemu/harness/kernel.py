@@ -21,6 +21,9 @@ SNAPSHOTS_KEPT = 4
 SNAPSHOT_MIN_LIFE_S = 24 * 3600
 FULL_BUILD_OBJECTS = 1500
 BUILD_IDENTITY = {"KBUILD_BUILD_USER": "numahome", "KBUILD_BUILD_HOST": "guest"}
+# KASAN is kept out of the other checkers' bookkeeping, where an emulator would spend most time.
+CHECKERS = ("lockdep", "kmemleak", "smp_processor_id", "trace_preemptirq", "unwind_frame")
+MAKE_VARIABLES = {"patched": [], "debug": [f"KASAN_SANITIZE_{name}.o=n" for name in CHECKERS]}
 
 
 @dataclass(frozen=True)
@@ -39,8 +42,9 @@ def compile_with_progress(flavour: str, objects: Path) -> None:
     start = shown = time.monotonic()
     interval, ending = (1, "\r") if sys.stderr.isatty() else (30, "\n")
     compiled = 0
+    make_words = ["make", "--no-print-directory", JOBS, "LOCALVERSION=", *MAKE_VARIABLES[flavour]]
     with subprocess.Popen(
-        ["make", "--no-print-directory", JOBS, "LOCALVERSION=", "bzImage", "modules", "headers"],
+        [*make_words, "bzImage", "modules", "headers"],
         cwd=objects,
         env=os.environ | BUILD_IDENTITY,
         stdin=subprocess.DEVNULL,
@@ -105,7 +109,8 @@ def find_kernel(source: Source, flavour: str) -> Kernel:
     options = wanted_options(flavour)
     patches = (patch.read_text() for patch in patch_files())
     compiler = capture("gcc", "-dumpfullversion")
-    key = digest(source.version, compiler, kconfig.render(options), *patches)
+    settings = (kconfig.render(options), *MAKE_VARIABLES[flavour])
+    key = digest(source.version, compiler, *settings, *patches)
     snapshot = SNAPSHOTS / f"{flavour}-{key}"
     if not snapshot.exists():
         build(source, flavour, options, snapshot)
