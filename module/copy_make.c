@@ -20,30 +20,39 @@
 	((GFP_USER | __GFP_ACCOUNT | __GFP_THISNODE | __GFP_NOMEMALLOC | __GFP_NOWARN) & \
 	 ~__GFP_RECLAIM)
 
+static enum numahome_counter refusal_counter(enum numahome_outcome outcome)
+{
+	switch (outcome) {
+	case NUMAHOME_PAGE_NOT_ANON:
+		return NUMAHOME_COPY_SKIPPED_FILE_BYTES;
+	case NUMAHOME_PAGE_PINNED:
+		return NUMAHOME_COPY_SKIPPED_PINNED_BYTES;
+	case NUMAHOME_PAGE_NO_ROOM:
+		return NUMAHOME_COPY_SKIPPED_FULL_BYTES;
+	default:
+		return NUMAHOME_COPY_SKIPPED_OTHER_BYTES;
+	}
+}
+
+/* A page counts once for each reason, so that a passing one hides no lasting one. */
 void nh_copy_note_refusals(struct nh_process *process, const struct nh_move *move,
 			   const struct numahome_batch *batch)
 {
-	unsigned long *counted = move->region->marks->copy_counted;
+	struct nh_marks *marks = move->region->marks;
 	bool any_done = false;
 	unsigned int page;
 
 	guard(mutex)(&process->scan.mutex);
 	for_each_set_bit(page, move->pages, NH_REGION_PAGES) {
 		enum numahome_outcome outcome = batch->outcome[page];
-		enum numahome_counter counter = NUMAHOME_COPY_SKIPPED_OTHER_BYTES;
+		enum numahome_counter counter = refusal_counter(outcome);
+		unsigned int reason = counter - NUMAHOME_COPY_SKIPPED_FILE_BYTES;
 
 		any_done |= outcome == NUMAHOME_PAGE_DONE;
 		move->region->copies_incomplete |= outcome == NUMAHOME_PAGE_BUSY;
-		if (outcome == NUMAHOME_PAGE_DONE || outcome == NUMAHOME_PAGE_IGNORED ||
-		    __test_and_set_bit(page, counted))
-			continue;
-		if (outcome == NUMAHOME_PAGE_NOT_ANON)
-			counter = NUMAHOME_COPY_SKIPPED_FILE_BYTES;
-		else if (outcome == NUMAHOME_PAGE_PINNED)
-			counter = NUMAHOME_COPY_SKIPPED_PINNED_BYTES;
-		else if (outcome == NUMAHOME_PAGE_NO_ROOM)
-			counter = NUMAHOME_COPY_SKIPPED_FULL_BYTES;
-		nh_count(process, counter, PAGE_SIZE);
+		if (outcome != NUMAHOME_PAGE_DONE && outcome != NUMAHOME_PAGE_IGNORED &&
+		    !__test_and_set_bit(page, marks->copy_counted[reason]))
+			nh_count(process, counter, PAGE_SIZE);
 	}
 	if (!any_done)
 		move->region->copy_retry.failed = true;

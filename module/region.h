@@ -34,13 +34,17 @@ struct nh_backoff {
 	bool failed;			/* since the last strike */
 };
 
+#define NH_COPY_REFUSALS \
+	(NUMAHOME_COPY_SKIPPED_OTHER_BYTES - NUMAHOME_COPY_SKIPPED_FILE_BYTES + 1)
+
 /* What the movers have done to each page. */
 struct nh_marks {
 	DECLARE_BITMAP(moved, NH_REGION_PAGES);		/* as often as past.moves says */
 	DECLARE_BITMAP(spread, NH_REGION_PAGES);
 	DECLARE_BITMAP(refused, NH_REGION_PAGES);	/* at the last attempt to move it */
 	DECLARE_BITMAP(counted, NH_REGION_PAGES);	/* in a skipped counter */
-	DECLARE_BITMAP(copy_counted, NH_REGION_PAGES);	/* in a copy_skipped counter */
+	/* In each copy_skipped counter. */
+	unsigned long copy_counted[NH_COPY_REFUSALS][NH_CHUNKS];
 };
 
 struct nh_region {
