@@ -39,6 +39,11 @@ static void start_worker(int node)
 		kvfree(worker);
 		return;
 	}
+	/*
+	 * The job's threads wait for a batch of moves, so they must not take turns with it,
+	 * and a window must close on time. The budgets bound what this takes from them.
+	 */
+	set_user_nice(worker->thread->task, MIN_NICE);
 	workers[node] = worker;
 	/* Whoever sees the node sees its worker. */
 	smp_store_release(&worker_nodes, worker_nodes | BIT_ULL(node));
