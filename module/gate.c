@@ -41,6 +41,8 @@ void nh_gate_open(struct nh_gate *gate, const void *key, unsigned long start, un
 	} else {
 		gate->overflow.range.start = min(gate->overflow.range.start, start);
 		gate->overflow.range.end = max(gate->overflow.range.end, end);
+		if (time_after(new.deadline, gate->overflow.deadline))
+			gate->overflow.deadline = new.deadline;
 	}
 	WRITE_ONCE(gate->nr_open, gate->nr_open + 1);
 }
@@ -191,6 +193,8 @@ bool nh_gate_wait(struct nh_gate *gate, unsigned long addr, unsigned long limit)
 
 		if (timeout <= 0 || READ_ONCE(gate->abandoned) || fatal_signal_pending(current))
 			return nh_gate_is_clear(gate, addr, addr + 1);
+		/* Nobody is woken when a patient range closes inside a hasty one. */
+		timeout = min_t(long, timeout, msecs_to_jiffies(NH_CORE_PATIENCE_MS));
 		wait_event_killable_timeout(gate->waiters, READ_ONCE(gate->abandoned) ||
 					    nh_gate_is_clear(gate, addr, addr + 1), timeout);
 	}

@@ -2,6 +2,7 @@
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/capability.h>
+#include <linux/delay.h>
 #include <linux/ptrace.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/task.h>
@@ -17,6 +18,9 @@
 #include "tunables.h"
 #include "worker.h"
 #include "x86.h"
+
+#define DETACH_ROUNDS	50
+#define DETACH_ROUND_MS	20
 
 static bool has_replicas;
 
@@ -151,18 +155,22 @@ void nh_manage_inherit(struct nh_process *parent, struct task_struct *task, stru
 		nh_count(parent, NUMAHOME_PROCESSES_REFUSED, 1);
 }
 
-static void for_each_managed(void (*act)(struct nh_process *process))
+/* Returns false if there was none. */
+static bool for_each_managed(void (*act)(struct nh_process *process))
 {
 	struct nh_process *process;
 	unsigned long id = 0;
+	bool any = false;
 
 	/* Pairs with nh_process_attach(): it sees the new run, or we see its process. */
 	smp_mb();
 	while ((process = nh_process_next(&id))) {
 		act(process);
 		nh_process_put(process);
+		any = true;
 		cond_resched();
 	}
+	return any;
 }
 
 static void detach_unless_killed(struct nh_process *process)
@@ -182,7 +190,8 @@ void nh_manage_follow_settings(void)
 	for_each_managed(nh_scan_follow_settings);
 	if (nh_run() == NH_RUN_UNDO) {
 		/* One process that is stuck must not keep the others managed. */
-		for_each_managed(detach_unless_busy);
+		for (int i = 0; i < DETACH_ROUNDS && for_each_managed(detach_unless_busy); i++)
+			msleep(DETACH_ROUND_MS);
 		for_each_managed(detach_unless_killed);
 	}
 	if (nh_run() != NH_RUN_WORK)

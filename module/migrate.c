@@ -221,14 +221,16 @@ static enum numahome_outcome check_bounds(struct nh_process *process, struct nh_
 	return NUMAHOME_PAGE_DONE;
 }
 
-/* Returns false if the mmap lock is taken, and the move should be tried again. */
-static bool carry_out(struct nh_replica *replica, struct nh_move *move)
+/*
+ * Returns false if the mmap lock is taken, and the move should be tried again. @done
+ * receives the pages that were moved, copied or split.
+ */
+static bool carry_out(struct nh_replica *replica, struct nh_move *move, unsigned int *done)
 {
 	struct numahome_batch *batch = &nh_worker_of(replica->node)->batch;
 	struct nh_process *process = replica->process;
 	enum numahome_outcome outcome = check_bounds(process, move);
 	unsigned long pages = 0;
-	bool acted;
 
 	if (outcome == NUMAHOME_PAGE_DONE && !mmap_read_trylock(process->state.mm)) {
 		if (++replica->lock_attempts < MAX_LOCK_ATTEMPTS)
@@ -250,9 +252,11 @@ static bool carry_out(struct nh_replica *replica, struct nh_move *move)
 		pages = move_pages(process, move, batch);
 	else if (move->kind == NH_MOVE_COPY)
 		pages = nh_copy_make(process, move, batch);
-	acted = move->kind == NH_MOVE_SPLIT ? split_huge(process, move, batch) : pages;
+	else if (split_huge(process, move, batch))
+		*done = NH_REGION_PAGES;
+	*done += pages;
 
-	if (acted)
+	if (*done)
 		WRITE_ONCE(process->scan.acted, true);
 	nh_budget_spend(process->budget, NH_BANDWIDTH, pages * PAGE_SIZE);
 	if (memchr(batch->outcome, NUMAHOME_PAGE_BUSY, NH_REGION_PAGES))
@@ -260,16 +264,31 @@ static bool carry_out(struct nh_replica *replica, struct nh_move *move)
 	return true;
 }
 
+/* The bandwidth cap counts only what arrives, so the time of the rest counts as scanning. */
+static void charge_waste(struct nh_process *process, const struct nh_move *move, unsigned int done,
+			 u64 ns)
+{
+	unsigned int asked = bitmap_weight(move->pages, NH_REGION_PAGES);
+
+	if (done < asked)
+		nh_budget_spend(process->budget, NH_SCAN_TIME, div_u64(ns * (asked - done), asked));
+}
+
 /* Returns the delay before the next move. */
 static unsigned long move_next(struct nh_replica *replica)
 {
 	struct nh_move *move = list_first_entry(&replica->moves, struct nh_move, link);
 	unsigned long delay = nh_budget_wait(replica->process->budget, NH_BANDWIDTH);
+	u64 before = task_sched_runtime(current);
+	unsigned int done = 0;
+	bool over;
 
 	/* Look again now and then: the job may be paused meanwhile. */
 	if (delay)
 		return min(delay, HZ);
-	if (!carry_out(replica, move))
+	over = carry_out(replica, move, &done);
+	charge_waste(replica->process, move, done, task_sched_runtime(current) - before);
+	if (!over)
 		return 1;
 	list_del(&move->link);
 	kfree(move);

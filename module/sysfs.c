@@ -29,9 +29,11 @@ static ssize_t run_store(struct kobject *kobj, struct kobj_attribute *attr, cons
 	if (kstrtouint(text, 10, &run) || run > NH_RUN_UNDO)
 		return -EINVAL;
 
-	guard(mutex)(&run_mutex);
+	if (mutex_lock_killable(&run_mutex))
+		return -EINTR;
 	WRITE_ONCE(nh_run_state, run);
 	nh_manage_follow_settings();
+	mutex_unlock(&run_mutex);
 	return size;
 }
 
@@ -87,8 +89,10 @@ static ssize_t tunable_store(struct kobject *kobj, struct kobj_attribute *attr, 
 	if (err)
 		return err;
 
-	guard(mutex)(&run_mutex);
+	if (mutex_lock_killable(&run_mutex))
+		return -EINTR;
 	nh_manage_follow_settings();
+	mutex_unlock(&run_mutex);
 	return size;
 }
 

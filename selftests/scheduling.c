@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0
+/* numahome's kthreads drive no unpinned thread off its node, and real load still does. */
+#include <numa.h>
+#include <sched.h>
+
+#include "lib/harness.h"
+
+#define ARRAY_BYTES	(128 * MIB)
+#define PHASES		3
+#define PHASE_MS	1500
+
+static long hops;
+static int whereabouts[NUMAHOME_MAX_NODES];
+
+FIXTURE(unpinned) {};
+
+FIXTURE_SETUP(unpinned)
+{
+	NEED_NUMA("replicas");
+	opt_in(0);
+}
+
+FIXTURE_TEARDOWN(unpinned) {}
+
+static void work_and_count_hops(struct worker *worker)
+{
+	int node = current_node();
+
+	if (!worker->rounds)
+		MUST(numa_run_on_node(-1));
+	else if (node != worker->node)
+		__atomic_fetch_add(&hops, 1, __ATOMIC_RELAXED);
+	worker->node = node;
+	write_own_part(worker);
+}
+
+TEST_F(unpinned, threads_stay_on_their_nodes_while_pages_move)
+{
+	struct parts parts = parts_on_first_node(ARRAY_BYTES, SMALL_PAGES);
+	struct team *teams[2];
+
+	for (size_t i = 0; i < ARRAY_SIZE(teams); i++)
+		teams[i] = team_start(work_and_count_hops, &parts);
+	for (int phase = 0; phase < PHASES; phase++) {
+		nap_ms(PHASE_MS);
+		WRITE_ONCE(parts.shift, parts.shift + 1);
+	}
+	ASSERT_TRUE(EVENTUALLY(COUNTER(MOVED_BYTES) >= ARRAY_BYTES / 2));
+	note("%ld changes of node, %llu MiB moved", READ_ONCE(hops), COUNTER(MOVED_BYTES) / MIB);
+	/* Other tasks wake up now and then, and are real load. */
+	EXPECT_LE(READ_ONCE(hops), 5 * nr_nodes);
+	for (size_t i = 0; i < ARRAY_SIZE(teams); i++)
+		team_stop(teams[i]);
+}
+
+static void spin_from_the_first_cpu(struct worker *worker)
+{
+	if (!worker->rounds) {
+		cpu_set_t first = {};
+
+		CPU_SET(*(int *)worker->arg, &first);
+		MUST(sched_setaffinity(0, sizeof(first), &first));
+		MUST(numa_run_on_node(-1));
+	}
+	WRITE_ONCE(whereabouts[worker->index], sched_getcpu() + 1);
+}
+
+static bool each_has_its_own_cpu(void)
+{
+	for (int i = 0; i < nr_nodes; i++)
+		for (int j = 0; j < nr_nodes; j++)
+			if (!READ_ONCE(whereabouts[i]) ||
+			    (i != j && READ_ONCE(whereabouts[i]) == READ_ONCE(whereabouts[j])))
+				return false;
+	return true;
+}
+
+TEST_F(unpinned, threads_that_start_on_one_cpu_spread_out)
+{
+	int cpu = sched_getcpu();
+	struct team *team = team_start(spin_from_the_first_cpu, &cpu);
+
+	EXPECT_TRUE(EVENTUALLY(each_has_its_own_cpu()));
+	team_stop(team);
+}
+
+TEST_HARNESS_MAIN
