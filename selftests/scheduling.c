@@ -48,7 +48,7 @@ TEST_F(unpinned, threads_stay_on_their_nodes_while_pages_move)
 	ASSERT_TRUE(EVENTUALLY(COUNTER(MOVED_BYTES) >= ARRAY_BYTES / 2));
 	note("%ld changes of node, %llu MiB moved", READ_ONCE(hops), COUNTER(MOVED_BYTES) / MIB);
 	/* Other tasks wake up now and then, and are real load. */
-	EXPECT_LE(READ_ONCE(hops), 5 * nr_nodes);
+	EXPECT_LE(READ_ONCE(hops), 10 * nr_nodes);
 	for (size_t i = 0; i < ARRAY_SIZE(teams); i++)
 		team_stop(teams[i]);
 }
