@@ -156,7 +156,7 @@ void nh_manage_inherit(struct nh_process *parent, struct task_struct *task, stru
 }
 
 /* Returns false if there was none. */
-static bool for_each_managed(void (*act)(struct nh_process *process))
+static bool act_on_all(void (*act)(struct nh_process *process))
 {
 	struct nh_process *process;
 	unsigned long id = 0;
@@ -187,12 +187,12 @@ static void detach_unless_busy(struct nh_process *process)
 /* When this returns with run at 0 or 2, no page is moving any more. */
 void nh_manage_follow_settings(void)
 {
-	for_each_managed(nh_scan_follow_settings);
+	act_on_all(nh_scan_follow_settings);
 	if (nh_run() == NH_RUN_UNDO) {
 		/* One process that is stuck must not keep the others managed. */
-		for (int i = 0; i < DETACH_ROUNDS && for_each_managed(detach_unless_busy); i++)
+		for (int i = 0; i < DETACH_ROUNDS && act_on_all(detach_unless_busy); i++)
 			msleep(DETACH_ROUND_MS);
-		for_each_managed(detach_unless_killed);
+		act_on_all(detach_unless_killed);
 	}
 	if (nh_run() != NH_RUN_WORK)
 		nh_workers_flush();
@@ -242,7 +242,7 @@ void nh_manage_exit(void)
 	WRITE_ONCE(nh_run_state, NH_RUN_UNDO);
 	/* Forks that have not seen that are over after this. An opt-in pins the module. */
 	numahome_synchronize();
-	for_each_managed(nh_process_detach);
+	act_on_all(nh_process_detach);
 	nh_processes_drain();
 
 	numahome_unregister();
