@@ -197,8 +197,10 @@ static unsigned int move_pages(struct nh_process *process, const struct nh_move 
 static bool split_huge(struct nh_process *process, const struct nh_move *move,
 		       struct numahome_batch *batch)
 {
-	enum numahome_outcome outcome = numahome_split(process->state.mm, batch->start);
+	enum numahome_outcome outcome;
 
+	WRITE_ONCE(process->state.has_split, true);
+	outcome = numahome_split(process->state.mm, batch->start);
 	mmap_read_unlock(process->state.mm);
 	if (outcome == NUMAHOME_PAGE_DONE)
 		nh_count(process, NUMAHOME_HUGE_SPLITS, 1);

@@ -159,6 +159,17 @@ TEST_F(copied, swap)
 	EXPECT_TRUE(rewrite_is_seen(table.start, 1));
 }
 
+TEST_F(copied, madv_collapse)
+{
+	NEED_HUGE_PAGES();
+	copy_new_table(variant->pages);
+	advise_table(&table, MADV_HUGEPAGE);
+	collapse_huge_pages(table.start, BYTES);
+	EXPECT_EQ(BYTES, huge_bytes(table.start, BYTES));
+	EXPECT_TRUE(every_node_holds(table.start, BYTES, 0));
+	EXPECT_TRUE(rewrite_is_seen(table.start, 1));
+}
+
 TEST_F(copied, compaction)
 {
 	NEED(exists("/proc/sys/vm/compact_memory"), "needs compaction");
