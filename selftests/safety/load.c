@@ -69,8 +69,8 @@ TEST_F(load, a_crowd_of_processes_is_managed_at_once)
 	opt_in(0);
 	for (int i = 0; i < CROWD; i++) {
 		crowd[i] = fork_child();
-		while (!crowd[i]) {
-			work_on_two_nodes(i++);
+		for (int round = i; !crowd[i]; round++) {
+			work_on_two_nodes(round);
 			sleep(5);
 		}
 	}
