@@ -197,16 +197,16 @@ static unsigned int move_pages(struct nh_process *process, const struct nh_move 
 static bool split_huge(struct nh_process *process, const struct nh_move *move,
 		       struct numahome_batch *batch)
 {
-	enum numahome_outcome outcome;
+	enum numahome_outcome outcome = numahome_split(process->state.mm, batch->start);
 
-	WRITE_ONCE(process->state.has_split, true);
-	outcome = numahome_split(process->state.mm, batch->start);
 	mmap_read_unlock(process->state.mm);
-	if (outcome == NUMAHOME_PAGE_DONE)
-		nh_count(process, NUMAHOME_HUGE_SPLITS, 1);
-	else
+	if (outcome != NUMAHOME_PAGE_DONE) {
 		refuse_all(process, move, batch, outcome);
-	return outcome == NUMAHOME_PAGE_DONE;
+		return false;
+	}
+	WRITE_ONCE(process->state.has_split, true);
+	nh_count(process, NUMAHOME_HUGE_SPLITS, 1);
+	return true;
 }
 
 /* The plan may be old by now. Do the job's cpuset and policies still allow it? */
@@ -266,14 +266,19 @@ static bool carry_out(struct nh_replica *replica, struct nh_move *move, unsigned
 	return true;
 }
 
-/* The bandwidth cap counts only what arrives, so the time of the rest counts as scanning. */
-static void charge_waste(struct nh_process *process, const struct nh_move *move, unsigned int done,
-			 u64 ns)
+/*
+ * The bandwidth cap counts only what arrives, so the time of the rest counts as scanning.
+ * Returns the delay that this calls for.
+ */
+static unsigned long charge_waste(struct nh_process *process, const struct nh_move *move,
+				  unsigned int done, u64 ns)
 {
 	unsigned int asked = bitmap_weight(move->pages, NH_REGION_PAGES);
 
 	if (done < asked)
 		nh_budget_spend(process->budget, NH_SCAN_TIME, div_u64(ns * (asked - done), asked));
+	/* The bandwidth cap is enough for batches that mostly arrive. */
+	return done * 2 < asked ? nh_budget_wait(process->budget, NH_SCAN_TIME) : 0;
 }
 
 /* Returns the delay before the next move. */
@@ -289,12 +294,12 @@ static unsigned long move_next(struct nh_replica *replica)
 	if (delay)
 		return min(delay, HZ);
 	over = carry_out(replica, move, &done);
-	charge_waste(replica->process, move, done, task_sched_runtime(current) - before);
+	delay = charge_waste(replica->process, move, done, task_sched_runtime(current) - before);
 	if (!over)
 		return 1;
 	list_del(&move->link);
 	kfree(move);
-	return 0;
+	return min(delay, HZ);
 }
 
 /* One batch each time, so that the jobs on this kthread take turns. */

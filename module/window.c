@@ -95,6 +95,10 @@ static void look(struct nh_process *process, struct nh_region *region, struct nh
 	if (region->skimmed || bitmap_empty(seen->pages, NH_REGION_PAGES))
 		return;
 
+	/* A collapse has gathered what was spread, so it may be spread once more. */
+	if (seen->huge && !nh_region_is_huge(region) && region->marks)
+		bitmap_zero(region->marks->spread, NH_REGION_PAGES);
+
 	bitmap_or(region->recent, region->recent, seen->pages, NH_REGION_PAGES);
 	region->flags &= ~NUMAHOME_REGION_HUGE;
 	region->flags |= seen->huge ? NUMAHOME_REGION_HUGE : 0;

@@ -94,4 +94,45 @@ TEST_F(array, moves_only_to_the_nodes_given)
 	team_stop(team);
 }
 
+static void write_anywhere(struct worker *worker)
+{
+	struct parts *parts = worker->arg;
+	size_t page = next_random(&worker->random) % (parts->bytes / PAGE);
+
+	write_pages(parts->start + page * PAGE, PAGE);
+}
+
+static bool is_spread(const struct parts *parts)
+{
+	size_t most = parts->part_bytes * 3 / 2;
+
+	for (int index = 0; index < nr_nodes; index++)
+		if (bytes_on_node(parts->start, parts->bytes, nodes[index]) > most)
+			return false;
+	return true;
+}
+
+TEST(ownerless_memory_is_spread_again_after_a_collapse)
+{
+	struct parts parts;
+	struct team *team;
+
+	NEED_NUMA("replicas");
+	NEED_HUGE_PAGES();
+	opt_in(0);
+	parts = parts_on_first_node(64 * MIB, SMALL_PAGES);
+	/* A collapse breaks a tie towards the first node, so start from another. */
+	move_to_node(parts.start, parts.bytes, nodes[nr_nodes - 1]);
+	team = team_start(write_anywhere, &parts);
+	ASSERT_TRUE(EVENTUALLY(is_spread(&parts)));
+	wait_passes(0, 3);
+
+	MUST(madvise(parts.start, parts.bytes, MADV_HUGEPAGE));
+	collapse_huge_pages(parts.start, parts.bytes);
+	EXPECT_TRUE(EVENTUALLY(is_spread(&parts)));
+	EXPECT_EQ(parts.bytes, huge_bytes(parts.start, parts.bytes));
+	team_stop(team);
+	EXPECT_TRUE(holds(parts.start, parts.bytes, 0));
+}
+
 TEST_HARNESS_MAIN
