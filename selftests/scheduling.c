@@ -8,6 +8,7 @@
 #define ARRAY_BYTES	(128 * MIB)
 #define PHASES		3
 #define PHASE_MS	1500
+#define HOG_TRIALS	7
 
 static long hops;
 static int whereabouts[NUMAHOME_MAX_NODES];
@@ -82,6 +83,52 @@ TEST_F(unpinned, threads_that_start_on_one_cpu_spread_out)
 
 	EXPECT_TRUE(EVENTUALLY(each_has_its_own_cpu()));
 	team_stop(team);
+}
+
+static int hogged_cpu = -1;
+static int escaped;
+
+/* Notes whether its first turn after the hog's arrival is on another CPU. */
+static void spin_and_watch_for_the_hog(struct worker *worker)
+{
+	int hogged = READ_ONCE(hogged_cpu), cpu = sched_getcpu();
+
+	if (!worker->rounds)
+		MUST(numa_run_on_node(-1));
+	if (worker->index)
+		return nap_ms(10);
+	WRITE_ONCE(whereabouts[0], cpu);
+	if (hogged >= 0 && !READ_ONCE(escaped))
+		WRITE_ONCE(escaped, cpu == hogged ? -1 : 1);
+}
+
+static bool escapes_from_a_hog(void)
+{
+	struct sched_param priority = { .sched_priority = 1 }, none = {};
+	struct team *team = team_start(spin_and_watch_for_the_hog, NULL);
+	cpu_set_t victims = {};
+
+	team_wait_rounds(team, 2);
+	MUST(sched_setscheduler(0, SCHED_FIFO, &priority));
+	CPU_SET(READ_ONCE(whereabouts[0]), &victims);
+	MUST(sched_setaffinity(0, sizeof(victims), &victims));
+	WRITE_ONCE(escaped, 0);
+	WRITE_ONCE(hogged_cpu, sched_getcpu());
+	for (double end = now() + 2; !READ_ONCE(escaped) && now() < end;)
+		;
+	WRITE_ONCE(hogged_cpu, -1);
+	MUST(sched_setscheduler(0, SCHED_OTHER, &none));
+	team_stop(team);
+	return escaped > 0;
+}
+
+TEST_F(unpinned, a_thread_escapes_from_a_real_time_task)
+{
+	int escapes = 0;
+
+	for (int i = 0; i < HOG_TRIALS; i++)
+		escapes += escapes_from_a_hog();
+	EXPECT_GT(escapes, HOG_TRIALS / 2);
 }
 
 TEST_HARNESS_MAIN
