@@ -1,12 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Many processes and many mappings. Afterwards, memory is back to where it began. */
+#include <glob.h>
+
 #include "lib/safety.h"
 
 #define CROWD		500
 #define SHORT_LIVED	10000
 #define MAPPINGS	60000
-/* A leak of 1 KiB for each short-lived process is more than this. */
-#define SLACK_BYTES	(8 * MIB)
+/* A leak of 512 bytes for each short-lived process is more than this. */
+#define SLACK_BYTES	(4 * MIB)
+
+static void free_empty_slabs(void)
+{
+	glob_t caches;
+
+	if (glob("/sys/kernel/slab/*/shrink", 0, NULL, &caches))
+		return;
+	for (size_t i = 0; i < caches.gl_pathc; i++)
+		write_text(caches.gl_pathv[i], "1");
+	globfree(&caches);
+}
 
 /* All memory but what is free, in the CPUs' own free lists too, or a cache. */
 static long used_bytes(void)
@@ -16,6 +29,7 @@ static long used_bytes(void)
 	FILE *zones;
 
 	write_text("/proc/sys/vm/drop_caches", "3");
+	free_empty_slabs();
 	write_text("/proc/sys/vm/stat_refresh", "1");
 	zones = fopen("/proc/zoneinfo", "r");
 	if (!zones)
@@ -29,6 +43,17 @@ static long used_bytes(void)
 	return kib * KIB - pages * PAGE;
 }
 
+/* The first crowd, managed or not, leaves megabytes in the kernel's own caches. */
+static void warm_up(void)
+{
+	pid_t crowd[CROWD];
+
+	for (int i = 0; i < CROWD; i++)
+		crowd[i] = fork_sleeper();
+	for (int i = 0; i < CROWD; i++)
+		kill_child(crowd[i]);
+}
+
 FIXTURE(load) {
 	long used;
 };
@@ -36,6 +61,7 @@ FIXTURE(load) {
 FIXTURE_SETUP(load)
 {
 	NEED_NUMA("replicas");
+	warm_up();
 	self->used = used_bytes();
 }
 
