@@ -65,6 +65,19 @@ static const char *cgroup_without_swap(void)
 	return group;
 }
 
+static __u64 squeeze_and_count_failures(struct job *job)
+{
+	/* The first write asks the CPUs to give back the charges that they have cached. */
+	cgroup_set(job->cgroup, "memory.high", "0");
+	cgroup_set(job->cgroup, "memory.high", "max");
+	cgroup_set(job->cgroup, "memory.max",
+		   text("%ld", cgroup_number(job->cgroup, "memory.current")));
+	/* Every node now needs tables for another part. */
+	job_shift(job);
+	job_wait_rounds(job, 10);
+	return counter_of(job->pid, NUMAHOME_ALLOC_FAILURES);
+}
+
 TEST_F(pressure, a_job_at_its_memcg_limit_goes_on)
 {
 	struct job *job;
@@ -76,15 +89,8 @@ TEST_F(pressure, a_job_at_its_memcg_limit_goes_on)
 	});
 	wait_passes(job->pid, 2);
 	failures = counter_of(job->pid, NUMAHOME_ALLOC_FAILURES);
-	/* The first write gives back the charges that the CPUs have cached. */
-	cgroup_set(job->cgroup, "memory.high", "0");
-	cgroup_set(job->cgroup, "memory.high", "max");
-	cgroup_set(job->cgroup, "memory.max",
-		   text("%ld", cgroup_number(job->cgroup, "memory.current")));
-	/* Every node now needs tables for a part that it has not seen. */
-	job_shift(job);
-	job_wait_rounds(job, 10);
-	EXPECT_GT(counter_of(job->pid, NUMAHOME_ALLOC_FAILURES), failures);
+	/* Charges that the CPUs have cached are room too, and one squeeze may leave some. */
+	EXPECT_TRUE(EVENTUALLY(squeeze_and_count_failures(job) > failures));
 	EXPECT_EQ(0, cgroup_field(job->cgroup, "memory.events", "oom"));
 
 	cgroup_set(job->cgroup, "memory.max", "max");
@@ -223,16 +229,13 @@ TEST_F(pressure, multi_gen_reclaim_takes_cold_pages_first)
 	expect_cold_pages_to_go_first(_metadata);
 }
 
-/* Rests for long enough that reclaim can take even hot pages. */
-static void work_and_rest(struct worker *worker)
-{
-	write_own_part(worker);
-	nap_ms(50);
-}
-
 static long reclaim_and_count_swap_ins(struct job *job)
 {
+	/* Reclaim rightly spares pages that are in use, so the job rests for the first half. */
+	MUST(kill(job->pid, SIGSTOP));
 	try_write(text("%s/memory.reclaim", job->cgroup), "4M");
+	MUST(kill(job->pid, SIGCONT));
+	try_write(text("%s/memory.reclaim", job->cgroup), "1M");
 	job_wait_rounds(job, 1);
 	return vm_event("pswpin");
 }
@@ -245,7 +248,7 @@ TEST_F(pressure, a_swapping_job_keeps_its_data)
 	NEED_DISK();
 	NEED_MEMCG();
 	swap_on_disk();
-	job = job_start((struct job) { .cgroup = cgroup_create(), .work = work_and_rest });
+	job = job_start((struct job) { .cgroup = cgroup_create() });
 	EXPECT_TRUE(EVENTUALLY(reclaim_and_count_swap_ins(job) >= swapped + 256));
 	job_shift(job);
 	EXPECT_TRUE(job_comes_home(job));
