@@ -128,10 +128,12 @@ class Guest:
         return self.console.decode(errors="replace").replace("\r", "")
 
     def failure(self) -> str | None:
+        error = read_stamp(self.exchange / "error").strip()
         if trouble := kernel_trouble(self.log()):
-            return f"kernel trouble: {trouble}"
-        if error := read_stamp(self.exchange / "error"):
-            return error.strip()
+            # The console only counts leaks; the guest's own message lists them.
+            return f"kernel trouble: {trouble}\n{error}".rstrip()
+        if error:
+            return error
         if not (self.exchange / "finished").exists():
             return "the guest stopped early"
         return None
