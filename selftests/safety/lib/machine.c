@@ -85,7 +85,8 @@ bool used_replicas(pid_t pid)
 
 	if (fills > fallbacks && fallbacks <= 2 + fills / 100)
 		return true;
-	note("%llu fills, %llu fallbacks", fills, fallbacks);
+	note("%llu fills, %llu fallbacks, %llu failed allocations", fills, fallbacks,
+	     counter_of(pid, NUMAHOME_ALLOC_FAILURES));
 	return false;
 }
 
