@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The programs, on placements whose figures are known. Run in a metered 4-node guest."""
 
+import ctypes
 import json
 import os
 import re
@@ -14,6 +15,7 @@ from bench.driver import figures, machines, results, runner
 from bench.driver.plan import BALANCING_SYSCTL
 
 MIB = 16
+PAGE = 4096
 SMALL = f"--mib {MIB} --seconds 1"
 
 
@@ -23,6 +25,23 @@ def output_of(command, **environment):
 
 def pattern(arguments, launcher=""):
     return json.loads(output_of(f"{launcher} pattern --json {SMALL} {arguments}"))
+
+
+def array_of(pid):
+    """The address of each page of a pattern's array."""
+    ranges = re.findall(r"^(\w+)-(\w+) rw", runner.read(f"/proc/{pid}/maps"), re.M)
+    (start,) = (int(a, 16) for a, b in ranges if int(b, 16) - int(a, 16) == MIB << 20)
+    return range(start, start + (MIB << 20), PAGE)
+
+
+def move_array(pid, node):
+    """Unlike migratepages(8), leave the libraries, which lie on another node in each boot."""
+    pages = array_of(pid)
+    count = len(pages)
+    addresses = (ctypes.c_ulong * count)(*pages)
+    nodes, status = (ctypes.c_int * count)(*[node] * count), (ctypes.c_int * count)()
+    libnuma = ctypes.CDLL("libnuma.so.1")
+    return libnuma.numa_move_pages(pid, ctypes.c_ulong(count), addresses, nodes, status, 0)
 
 
 class Programs(unittest.TestCase):
@@ -68,23 +87,21 @@ class Programs(unittest.TestCase):
     def test_moves_are_counted_and_settling_ends_the_run(self):
         # One thread on node 0 and its memory on node 2: the run goes on until we bring it home.
         child = self.start_pattern("serial --threads 1 --seconds 600 --settle 1", "numactl -p 2")
-        output_of(f"migratepages {child.pid} 2 0")
+        self.assertEqual(move_array(child.pid, 0), 0)
         found = json.loads(child.communicate(timeout=300)[0])
         self.assertEqual(found["placement"][0]["home"], 0)
         self.assertGreater(found["seconds"], found["seconds_to_home"])
         self.assertGreater(found["home"], 0.95)
         self.assertAlmostEqual(found["moves"], 1, delta=0.05)
-        self.assertAlmostEqual(found["moves_by_vmstat"], 1, delta=0.1)
+        self.assertAlmostEqual(found["moves_by_vmstat"], 1, delta=0.05)
 
     def test_wrong_data_is_noticed(self):
         for name, offset in (("shared-read", 0), ("shared-write", 15), ("serial", 15)):
             child = self.start_pattern(f"{name} --seconds 3")
             child.send_signal(signal.SIGSTOP)
-            ranges = re.findall(r"^(\w+)-(\w+) rw", runner.read(f"/proc/{child.pid}/maps"), re.M)
-            (start,) = (int(a, 16) for a, b in ranges if int(b, 16) - int(a, 16) == MIB << 20)
             with open(f"/proc/{child.pid}/mem", "r+b", buffering=0) as memory:
-                for page in range(8):
-                    os.pwrite(memory.fileno(), b"x", start + page * 4096 + offset)
+                for page in array_of(child.pid)[:8]:
+                    os.pwrite(memory.fileno(), b"x", page + offset)
             child.send_signal(signal.SIGCONT)
             self.assertIn("WRONG DATA", child.communicate()[1])
             self.assertEqual(child.returncode, 1)
