@@ -24,53 +24,67 @@ struct pm_scan_arg {
 #define UFFD_FEATURE_WP_ASYNC	(1 << 15)
 #endif
 
-#define TRACKED_PAGES	64
-#define TRACKED_BYTES	(TRACKED_PAGES * PAGE)
-#define ROUNDS		200
+#define ROUNDS	200
+
+struct area {
+	char *start;
+	size_t bytes;
+};
 
 FIXTURE(tracking) {};
 
 FIXTURE_VARIANT(tracking) {
 	bool managed;
+	enum pages pages;
 };
 
-FIXTURE_VARIANT_ADD(tracking, unmanaged) { .managed = false };
-FIXTURE_VARIANT_ADD(tracking, managed) { .managed = true };
+FIXTURE_VARIANT_ADD(tracking, unmanaged) { false, SMALL_PAGES };
+FIXTURE_VARIANT_ADD(tracking, managed) { true, SMALL_PAGES };
+FIXTURE_VARIANT_ADD(tracking, managed_huge) { true, HUGE_PAGES };
 
 FIXTURE_SETUP(tracking)
 {
 	NEED_NUMA("replicas");
+	if (variant->pages == HUGE_PAGES)
+		NEED_HUGE_PAGES();
 }
 
 FIXTURE_TEARDOWN(tracking) {}
 
-/* Returns false if the kernel cannot. */
-static bool track_writes(char *start)
+/* Returns the userfaultfd, or -1 if the kernel cannot. */
+static int track_writes(const struct area *area)
 {
 	struct uffdio_api api = { .api = UFFD_API, .features = UFFD_FEATURE_WP_ASYNC };
-	struct uffdio_register area = {
-		.range = { (uintptr_t)start, TRACKED_BYTES },
+	struct uffdio_register request = {
+		.range = { (uintptr_t)area->start, area->bytes },
 		.mode = UFFDIO_REGISTER_MODE_WP,
 	};
 	int fd = syscall(SYS_userfaultfd, O_CLOEXEC);
 
 	if (fd < 0 || ioctl(fd, UFFDIO_API, &api))
-		return false;
-	MUST(ioctl(fd, UFFDIO_REGISTER, &area));
-	return true;
+		return -1;
+	MUST(ioctl(fd, UFFDIO_REGISTER, &request));
+	return fd;
+}
+
+static void unprotect(int tracker, const struct area *area)
+{
+	struct uffdio_writeprotect request = { .range = { (uintptr_t)area->start, area->bytes } };
+
+	MUST(ioctl(tracker, UFFDIO_WRITEPROTECT, &request));
 }
 
 /* Counts the pages written since the last call. */
-static int collect_writes(int pagemap, char *start)
+static int collect_writes(int pagemap, const struct area *area)
 {
-	struct page_region regions[TRACKED_PAGES];
+	struct page_region regions[HUGE_PAGE / PAGE];
 	struct pm_scan_arg scan = {
 		.size = sizeof(scan),
 		.flags = PM_SCAN_WP_MATCHING,
-		.start = (uintptr_t)start,
-		.end = (uintptr_t)start + TRACKED_BYTES,
+		.start = (uintptr_t)area->start,
+		.end = (uintptr_t)area->start + area->bytes,
 		.vec = (uintptr_t)regions,
-		.vec_len = TRACKED_PAGES,
+		.vec_len = ARRAY_SIZE(regions),
 		.category_mask = PAGE_IS_WRITTEN,
 		.return_mask = PAGE_IS_WRITTEN,
 	};
@@ -83,37 +97,47 @@ static int collect_writes(int pagemap, char *start)
 
 static void move_back_and_forth(struct worker *worker)
 {
+	const struct area *area = worker->arg;
+
 	if (worker->index == 1)
-		move_to_node(worker->arg, TRACKED_BYTES, nodes[worker->rounds % 2]);
+		move_to_node(area->start, area->bytes, nodes[worker->rounds % 2]);
 	else
 		nap_ms(10);
 }
 
 TEST_F(tracking, survives_migration)
 {
-	char *start = map_filled(TRACKED_BYTES, SMALL_PAGES, nodes[0]);
+	bool huge = variant->pages == HUGE_PAGES;
+	size_t bytes = huge ? HUGE_PAGE : 64 * PAGE;
+	struct area area = { map_filled(bytes, variant->pages, nodes[0]), bytes };
+	int tracker = track_writes(&area);
 	int pagemap = MUST(open("/proc/self/pagemap", O_RDONLY));
 	int missed = 0, invented = 0;
 	struct team *team;
 
-	NEED(track_writes(start), "needs asynchronous userfaultfd write protection");
+	NEED(tracker >= 0, "needs asynchronous userfaultfd write protection");
 	if (variant->managed)
 		opt_in(0);
-	team = team_start(move_back_and_forth, start);
+	team = team_start(move_back_and_forth, &area);
 	team_wait_rounds(team, 1);
 	for (int round = 0; round < ROUNDS; round++) {
-		write_pages(start, TRACKED_BYTES);
+		/* Writing to a protected huge page would split its mapping. */
+		if (huge)
+			unprotect(tracker, &area);
+		write_pages(area.start, bytes);
 		/* The writes waited for one migration; let the next begin. */
 		nap_ms(1);
-		missed += TRACKED_PAGES - collect_writes(pagemap, start);
+		missed += bytes / PAGE - collect_writes(pagemap, &area);
 		/* Reading waits for it to end. */
-		read_pages(start, TRACKED_BYTES);
-		invented += collect_writes(pagemap, start);
+		read_pages(area.start, bytes);
+		invented += collect_writes(pagemap, &area);
 	}
 	team_stop(team);
 	EXPECT_EQ(0, missed);
 	EXPECT_EQ(0, invented);
-	EXPECT_TRUE(holds(start, TRACKED_BYTES, 0));
+	EXPECT_TRUE(holds(area.start, bytes, 0));
+	if (huge)
+		EXPECT_EQ(bytes, huge_bytes(area.start, bytes));
 	if (variant->managed)
 		EXPECT_GT(COUNTER(FILLS), 0);
 }
