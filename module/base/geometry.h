@@ -55,6 +55,7 @@ static inline unsigned int nh_pages_count_common(const struct nh_pages *a, const
 {
 	unsigned int count = 0;
 
+#pragma GCC unroll 8
 	for (int i = 0; i < NH_CHUNKS; i++)
 		count += hweight_long(a->chunk[i] & b->chunk[i]);
 	return count;
@@ -68,6 +69,7 @@ static inline unsigned int nh_pages_count(const struct nh_pages *pages)
 /* These three change their first argument. */
 static inline void nh_pages_or(struct nh_pages *pages, const struct nh_pages *other)
 {
+#pragma GCC unroll 8
 	for (int i = 0; i < NH_CHUNKS; i++)
 		pages->chunk[i] |= other->chunk[i];
 }
@@ -80,6 +82,7 @@ static inline void nh_pages_and(struct nh_pages *pages, const struct nh_pages *o
 
 static inline void nh_pages_andnot(struct nh_pages *pages, const struct nh_pages *other)
 {
+#pragma GCC unroll 8
 	for (int i = 0; i < NH_CHUNKS; i++)
 		pages->chunk[i] &= ~other->chunk[i];
 }

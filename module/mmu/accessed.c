@@ -44,20 +44,25 @@ bool nh_accessed_young(struct nh_replica *replica, unsigned long start, unsigned
 static void hand_over_entries(struct nh_replica *replica, struct nh_cursor at, unsigned long addr,
 			      unsigned int count, bool forget)
 {
+	unsigned int first = nh_level_index(at.level, addr);
 	struct nh_cursor primary = {};
+	u64 *table = at.slot - first;
 
 	lockdep_assert_held(&replica->lock);
-	for (unsigned int i = 0; i < count; i++) {
+	nh_for_each_entry(i, table, first, first + count, NH_ACCESSED | NH_YOUNG) {
 		u64 *slot, leaf;
 
-		if (!leaf_young(at.slot + i, forget))
+		if (!leaf_young(table + i, forget))
 			continue;
 		if (!primary.slot)
 			primary = nh_walk(nh_mmu_mm(replica->mmu)->pgd, addr, NH_LEVEL_PAGE);
-		slot = primary.level == NH_LEVEL_PAGE ? primary.slot + i : primary.slot;
+		slot = primary.level == NH_LEVEL_PAGE ? primary.slot + i - first : primary.slot;
 		leaf = READ_ONCE(*slot);
 		if (nh_present(leaf))
 			nh_primary_set(slot, &leaf, NH_ACCESSED);
+		/* A huge page has only the one bit. */
+		if (primary.level != NH_LEVEL_PAGE && !forget)
+			return;
 	}
 }
 

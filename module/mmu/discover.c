@@ -16,8 +16,9 @@ static unsigned long next_gigabyte(struct nh_replica *replica, unsigned long add
 		guard(raw_spinlock_irqsave)(&replica->lock);
 		at = nh_replica_walk(replica, addr, NH_LEVEL_GIGABYTE);
 		if (nh_is_table(at.entry, at.level)) {
-			for (int i = 0; i < NH_ENTRIES; i++)
-				__assign_bit(i, regions, nh_present(nh_table_of(at.entry)[i]));
+			bitmap_zero(regions, NH_ENTRIES);
+			nh_for_each_entry(i, nh_table_of(at.entry), 0, NH_ENTRIES, NH_PRESENT)
+				__set_bit(i, regions);
 			return addr;
 		}
 		addr = nh_skip_empty(at, addr, nh_user_end());

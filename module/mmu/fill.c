@@ -56,32 +56,55 @@ static struct page **find_copies(struct fill *fill)
 					   fill->addr);
 }
 
+static u64 or_its_copy(u64 leaf, struct page **copies, unsigned int index)
+{
+	return copies && copies[index] ? nh_point_at_copy(leaf, NH_LEVEL_PAGE, copies[index]) : leaf;
+}
+
+static void fill_zoomed(u64 *table, u64 huge, struct page **copies, unsigned int first,
+			unsigned int end)
+{
+	huge = nh_mirror(huge);
+	for (unsigned int i = first; i < end; i++)
+		set_leaf(table + i, or_its_copy(nh_zoom_leaf(huge, i), copies, i));
+	*nh_table_lines(table) |= GENMASK((end - 1) / NH_LINE_ENTRIES, first / NH_LINE_ENTRIES);
+}
+
+static void fill_small(u64 *table, const u64 *primary, struct page **copies, unsigned int first,
+		       unsigned int end)
+{
+	unsigned long lines = 0;
+
+	for (unsigned int line = first / NH_LINE_ENTRIES; line * NH_LINE_ENTRIES < end; line++) {
+		unsigned int i = line * NH_LINE_ENTRIES, line_end = min(i + NH_LINE_ENTRIES, end);
+
+		if (!nh_present(nh_line_bits(primary + i)))
+			continue;
+		lines |= BIT(line);
+		for (i = max(i, first); i < line_end; i++) {
+			u64 leaf = READ_ONCE(primary[i]);
+
+			if (nh_present(leaf))
+				set_leaf(table + i, or_its_copy(nh_mirror(leaf), copies, i));
+		}
+	}
+	*nh_table_lines(table) |= lines;
+}
+
 /* Copy the entries of @range, all under one region, to the table that @slot is in. */
 static void fill_pages(struct fill *fill, u64 *slot, struct nh_cursor primary,
 		       struct nh_range range)
 {
 	struct page **copies = find_copies(fill);
 	unsigned int here = nh_level_index(NH_LEVEL_PAGE, fill->addr);
-	unsigned int i = nh_level_index(NH_LEVEL_PAGE, range.start);
-	unsigned int last = nh_level_index(NH_LEVEL_PAGE, range.end - 1);
-	u64 *table = slot - here;
+	unsigned int first = nh_level_index(NH_LEVEL_PAGE, range.start);
+	unsigned int end = nh_level_index(NH_LEVEL_PAGE, range.end - 1) + 1;
 
-	fill->pages = last + 1 - i;
-	for (; i <= last; i++) {
-		u64 leaf = primary.entry;
-
-		if (primary.level == NH_LEVEL_PAGE)
-			leaf = READ_ONCE(*(primary.slot - here + i));
-		if (!nh_present(leaf))
-			continue;
-
-		leaf = nh_mirror(leaf);
-		if (primary.level != NH_LEVEL_PAGE)
-			leaf = nh_zoom_leaf(leaf, i);
-		if (copies && copies[i])
-			leaf = nh_point_at_copy(leaf, NH_LEVEL_PAGE, copies[i]);
-		set_leaf(table + i, leaf);
-	}
+	fill->pages = end - first;
+	if (primary.level == NH_LEVEL_PAGE)
+		fill_small(slot - here, primary.slot - here, copies, first, end);
+	else
+		fill_zoomed(slot - here, primary.entry, copies, first, end);
 }
 
 static void fill_huge(struct fill *fill, u64 *slot, struct nh_cursor primary)

@@ -36,6 +36,7 @@ static void note_allocation(struct nh_replica *replica, void *table, long pages)
 
 static void free_table(struct nh_replica *replica, u64 *table)
 {
+	set_page_private(virt_to_page(table), 0);
 	free_page((unsigned long)table);
 	account(replica, -1);
 }
@@ -43,9 +44,9 @@ static void free_table(struct nh_replica *replica, u64 *table)
 static void free_children(struct nh_replica *replica, u64 *table, int level, unsigned int entries,
 			  bool may_sleep)
 {
-	unsigned int i;
-
-	for (i = 0; level > NH_LEVEL_PAGE && i < entries; i++) {
+	if (level == NH_LEVEL_PAGE)
+		return;
+	nh_for_each_entry(i, table, 0, entries, NH_PRESENT) {
 		if (nh_is_table(table[i], level))
 			nh_replica_free_tree(replica, nh_table_of(table[i]), level - 1, may_sleep);
 	}

@@ -39,6 +39,16 @@ static inline struct nh_cursor nh_replica_walk(const struct nh_replica *replica,
 	return nh_walk(replica->root, addr, level);
 }
 
+/*
+ * A bit for each cache line of a table of pages that a fill may have written to. It spares the
+ * scanner the rest. The replica's lock protects it, and unlinking the table ends it.
+ */
+static inline unsigned long *nh_table_lines(u64 *table)
+{
+	static_assert(NH_ENTRIES / NH_LINE_ENTRIES == BITS_PER_LONG);
+	return &virt_to_page(table)->private;
+}
+
 struct nh_replica *nh_replica_create(struct nh_mmu *mmu, int node, int memory_node);
 pgd_t *nh_replica_start(struct nh_replica *replica);
 void nh_replica_stop(struct nh_replica *replica);

@@ -10,8 +10,6 @@
 
 #include "replica.h"
 
-#define LINE_ENTRIES	8
-
 /* Reclaim must still learn of the access, so the bit is moved and not just cleared. */
 static u64 age(u64 entry)
 {
@@ -22,36 +20,25 @@ static u64 age(u64 entry)
  * Reading and clearing are most of what scanning costs. A cache line of entries is mostly all
  * idle or all used, and is then done in one step. Only the MMU changes them meanwhile.
  */
-static unsigned long read_line(const u64 *entries, u64 *seen)
+static bool is_all_accessed(const u64 *line)
 {
-	unsigned long accessed = 0;
-	u64 any = 0, all = ~0ULL;
+	u64 all = ~0ULL;
 
 #pragma GCC unroll 8
-	for (int i = 0; i < LINE_ENTRIES; i++)
-		any |= entries[i];
-	*seen |= any;
-	if (!(any & NH_ACCESSED))
-		return 0;
-
-#pragma GCC unroll 8
-	for (int i = 0; i < LINE_ENTRIES; i++)
-		all &= entries[i];
-	if (all & NH_ACCESSED)
-		return BIT(LINE_ENTRIES) - 1;
-
-#pragma GCC unroll 8
-	for (int i = LINE_ENTRIES - 1; i >= 0; i--)
-		accessed = 2 * accessed + !!(entries[i] & NH_ACCESSED);
-	return accessed;
+	for (int i = 0; i < NH_LINE_ENTRIES; i++)
+		all &= data_race(line[i]);
+	return all & NH_ACCESSED;
 }
 
-static unsigned long read_chunk(const u64 *entries, u64 *seen)
+static unsigned long read_line(const u64 *line)
 {
 	unsigned long accessed = 0;
 
-	for (int i = 0; i < NH_CHUNK_PAGES; i += LINE_ENTRIES)
-		accessed |= read_line(entries + i, seen) << i;
+	if (is_all_accessed(line))
+		return BIT(NH_LINE_ENTRIES) - 1;
+#pragma GCC unroll 8
+	for (int i = NH_LINE_ENTRIES - 1; i >= 0; i--)
+		accessed = 2 * accessed + !!(data_race(line[i]) & NH_ACCESSED);
 	return accessed;
 }
 
@@ -72,14 +59,23 @@ static bool clear_chunk(u64 *entries, unsigned long accessed)
 
 static void collect_pages(u64 *table, bool clear, struct nh_sighting *sighting)
 {
+	unsigned long *chunks = sighting->pages.chunk;
 	u64 seen = 0;
 
-	for (int chunk = 0; chunk < NH_CHUNKS; chunk++, table += NH_CHUNK_PAGES) {
-		sighting->pages.chunk[chunk] = read_chunk(table, &seen);
-		if (clear && clear_chunk(table, sighting->pages.chunk[chunk]))
-			nh_chunks_add(&sighting->written, chunk);
+	for (unsigned long lines = *nh_table_lines(table); lines; lines &= lines - 1) {
+		unsigned long first = __ffs(lines) * NH_LINE_ENTRIES;
+		u64 any = nh_line_bits(table + first);
+
+		seen |= any;
+		if (any & NH_ACCESSED)
+			chunks[BIT_WORD(first)] |= read_line(table + first) << first % BITS_PER_LONG;
 	}
 	sighting->huge = seen & NH_ZOOMED;
+
+	for (int chunk = 0; clear && chunk < NH_CHUNKS; chunk++) {
+		if (clear_chunk(table + chunk * NH_CHUNK_PAGES, chunks[chunk]))
+			nh_chunks_add(&sighting->written, chunk);
+	}
 }
 
 /*

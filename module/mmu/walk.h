@@ -13,6 +13,8 @@
 #include "../base/geometry.h"
 #include "arch/arch.h"
 
+#define NH_LINE_ENTRIES	8
+
 struct nh_cursor {
 	u64 *slot;
 	u64 entry;	/* what the slot held when it was read */
@@ -40,15 +42,43 @@ static inline unsigned long nh_entry_end(int level, unsigned long addr)
 	return (addr | (nh_level_size(level) - 1)) + 1;
 }
 
-/* The address of the next present entry after @at, which covers @addr, or of its table's end. */
+/* The bits that any entry of a cache line has. Most lines of most tables can be passed over. */
+static inline u64 nh_line_bits(const u64 *line)
+{
+	u64 any = 0;
+
+#pragma GCC unroll 8
+	for (int i = 0; i < NH_LINE_ENTRIES; i++)
+		any |= data_race(line[i]);
+	return any;
+}
+
+/* The first entry of @table from @index on that has any of @bits, or else @end. */
+static inline unsigned int nh_next_entry(const u64 *table, unsigned int index, unsigned int end,
+					 u64 bits)
+{
+	while (index < end && !(READ_ONCE(table[index]) & bits)) {
+		index++;
+		while (index % NH_LINE_ENTRIES == 0 && index < end &&
+		       !(nh_line_bits(table + index) & bits))
+			index += NH_LINE_ENTRIES;
+	}
+	return min(index, end);
+}
+
+#define nh_for_each_entry(index, table, first, end, bits)		\
+	for (unsigned int index = (first);				\
+	     (index = nh_next_entry(table, index, end, bits)) < (end); index++)
+
+/* Where the next present entry after @at begins. It stops at @end, and at the end of the table. */
 static inline unsigned long nh_skip_empty(struct nh_cursor at, unsigned long addr,
 					  unsigned long end)
 {
-	do {
-		addr = nh_entry_end(at.level, addr);
-	} while (addr < end && nh_level_index(at.level, addr) &&
-		 !nh_present(READ_ONCE(*++at.slot)));
-	return addr;
+	unsigned int here = nh_level_index(at.level, addr);
+	unsigned int last = nh_level_index(at.level, min(end, nh_entry_end(at.level + 1, addr)) - 1);
+	unsigned int next = nh_next_entry(at.slot - here, here + 1, last + 1, NH_PRESENT);
+
+	return nh_entry_end(at.level, addr) + (next - here - 1) * nh_level_size(at.level);
 }
 
 #endif /* NUMAHOME_MMU_WALK_H */

@@ -136,7 +136,6 @@ static void free_tables(struct nh_zap *zap)
 	list_for_each_entry_safe(page, next, &zap->tables, lru) {
 		unsigned long tag = page_private(page);
 
-		set_page_private(page, 0);
 		nh_replica_free_tree(zap->mmu->replicas[tag % NH_MAX_NODES],
 				     page_address(page), tag / NH_MAX_NODES, zap->may_sleep);
 	}

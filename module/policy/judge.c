@@ -22,6 +22,9 @@ static void record_accessor(struct nh_accessor *accessor, const struct nh_pages 
 		unsigned long *windows = accessor->page_history->windows[chunk];
 		unsigned long pages = touched_by_any->chunk[chunk];
 
+		if (!pages)
+			continue;
+#pragma GCC unroll 8
 		for (int age = NH_HISTORY - 1; age; age--)
 			windows[age] = (windows[age] & ~pages) | (windows[age - 1] & pages);
 		windows[0] = (windows[0] & ~pages) | accessor->touched.chunk[chunk];
@@ -37,6 +40,10 @@ void nh_judge_record_window(struct nh_region *region)
 		nh_pages_or(&any, &accessor->touched);
 	nh_for_each_accessor(accessor, region)
 		record_accessor(accessor, &any);
+	for (int chunk = 0; chunk < NH_CHUNKS; chunk++) {
+		if (any.chunk[chunk])
+			nh_chunks_add(&region->in_histories, chunk);
+	}
 	region->tracked_windows += region->tracked_windows < U8_MAX;
 }
 
@@ -57,9 +64,12 @@ static const unsigned long *windows_of(const struct chunk *chunk,
 static void view_chunk(struct chunk *chunk, const struct nh_region *region, unsigned int index)
 {
 	*chunk = (struct chunk){ .region = region, .index = index };
+	if (!nh_chunks_has(region->in_histories, index))
+		return;
 	nh_for_each_accessor(accessor, region) {
 		const unsigned long *windows = windows_of(chunk, accessor);
 
+#pragma GCC unroll 8
 		for (int age = 0; age < NH_HISTORY; age++) {
 			chunk->several[age] |= chunk->any[age] & windows[age];
 			chunk->any[age] |= windows[age];
@@ -185,6 +195,8 @@ static struct most_pages survey(const struct nh_region *region, const struct nh_
 	struct chunk chunk;
 
 	for (int index = 0; index < NH_CHUNKS; index++) {
+		if (!nh_chunks_has(region->in_histories, index))
+			continue;
 		view_chunk(&chunk, region, index);
 		seen_twice += hweight_long(chunk.any[NH_PRIVATE_WINDOWS - 1]);
 		private += hweight_long(one_regular(&chunk, NH_PRIVATE_WINDOWS) &
@@ -244,6 +256,7 @@ static unsigned int count_visited(const struct nh_page_history *history)
 	for (int chunk = 0; chunk < NH_CHUNKS; chunk++) {
 		unsigned long pages = 0;
 
+#pragma GCC unroll 8
 		for (int age = 0; age < NH_HISTORY; age++)
 			pages |= history->windows[chunk][age];
 		count += hweight_long(pages);

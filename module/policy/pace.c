@@ -150,6 +150,7 @@ static void set_period(struct nh_pace *pace, const struct nh_pass *pass,
 {
 	u64 least = restless ? pass->touched / NH_RESTLESS_HURRY_ONE_IN : 0;
 	u64 pending = pass->trusted ? pass->pending : max(pass->pending, pace->last_pending);
+	unsigned int rest_ms;
 	bool waiting, acted;
 
 	least = max(least, pace->working ? 1ULL : NH_HURRY_PAGES);
@@ -168,8 +169,8 @@ static void set_period(struct nh_pace *pace, const struct nh_pass *pass,
 	pace->most_pending = max(pace->most_pending, pending);
 	pace->last_pending = pending;
 	pace->working = acted || (waiting && pace->patience);
-	pace->period_ms = min(max(pace->working ? 0 : 2 * pace->period_ms, rules->period_min_ms),
-			      rules->period_max_ms);
+	rest_ms = pace->working ? 0 : max(2 * pace->period_ms, restless ? NH_RESTLESS_REST_MS : 0U);
+	pace->period_ms = min(max(rest_ms, rules->period_min_ms), rules->period_max_ms);
 }
 
 /*

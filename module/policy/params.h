@@ -98,6 +98,8 @@
 #define NH_FICKLE_USERS			3
 /* There is always a little to do in it, so quick passes need work on this share of the memory. */
 #define NH_RESTLESS_HURRY_ONE_IN	8
+/* Without that, the rests need not grow step by step, each with a new sample. */
+#define NH_RESTLESS_REST_MS		1000U
 
 /* Moving */
 

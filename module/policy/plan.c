@@ -185,8 +185,9 @@ static unsigned long plan_pages(struct plan *plan, int home)
 	unsigned long ownerless = judgement->ownerless.chunk[plan->chunk];
 	struct nh_policy *policy = plan->policy;
 
-	if (pages)
-		hold(plan, home);
+	if (!pages)
+		return 0;
+	hold(plan, home);
 	policy->pass.load[home] += size_of(plan, pages) * plan->load_percent / 100;
 	for (int i = 0; i < judgement->nr_claims; i++) {
 		unsigned long theirs = pages & judgement->claims[i].owned.chunk[plan->chunk];

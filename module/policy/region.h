@@ -112,6 +112,7 @@ struct nh_region {
 	u8 heat_when_seen;		/* in the windows that saw it at all */
 	u8 absences;			/* a history of those that did not */
 	u8 tracked_windows;		/* that went into the page histories */
+	struct nh_chunks in_histories;	/* those of the others are empty */
 	bool well_used;			/* enough to keep its evidence while it sleeps */
 	s8 held_on[NH_CHUNKS];		/* where each counts in nh_policy.held, if anywhere */
 	struct nh_chunks ownerless;	/* when they were last judged */
@@ -147,6 +148,7 @@ struct nh_region {
 	s16 owner;			/* OWNED */
 	struct nh_nodes rivals;		/* OWNERLESS: the nodes that use it alike */
 	struct nh_backoff retrial;
+	bool alone_for_a_rest;		/* its latest streak includes a long rest */
 
 	struct nh_move_record moves;
 	struct nh_copy_record copies;

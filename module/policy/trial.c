@@ -132,12 +132,19 @@ static bool is_on_trial(const struct nh_region *region)
 	return nh_region_is_tracked(region) || nh_region_is_zoomed(region);
 }
 
-/* Has remote @node had it to itself for a whole long rest? The proof must not take several. */
-static bool has_new_owner(const struct nh_policy *policy, const struct nh_region *region,
-			  const struct nh_decision *decision, int node)
+/*
+ * Has remote @node had it to itself for a whole long rest, and ever since? The proof must not
+ * take several.
+ */
+static bool has_new_owner(const struct nh_policy *policy, struct nh_region *region,
+			  const struct nh_decision *decision, int node, unsigned int streak)
 {
-	return !region->visit_windows &&
-	       policy->pace.period_ms >= policy->rules.period_max_ms &&
+	if (streak <= 1)
+		region->alone_for_a_rest = false;
+	if (streak && !region->visit_windows &&
+	    policy->pace.period_ms >= policy->rules.period_max_ms)
+		region->alone_for_a_rest = true;
+	return region->alone_for_a_rest &&
 	       nh_nodes_any(nh_nodes_and(decision->homes.nodes, policy->places.farther[node]));
 }
 
@@ -161,7 +168,7 @@ void nh_trial_review(struct nh_policy *policy, struct nh_region *region,
 		enter(region, NH_REGION_WATCHED);
 		region->retrial.strikes = 0;
 	} else if (nh_region_has_verdict(region)) {
-		if (streak && has_new_owner(policy, region, decision, node))
+		if (has_new_owner(policy, region, decision, node, streak))
 			policy->pass.pending += nh_pages_count(&region->recent);
 		if (streak < NH_DOUBTING_STREAK)
 			judge_by_verdict(region, judgement);

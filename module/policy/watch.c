@@ -36,7 +36,8 @@ void nh_pace_readmit(struct nh_policy *policy, struct nh_region *region,
 		     struct nh_accessor *accessor)
 {
 	policy->pruning.any_returned |= accessor->pruned;
-	policy->pace.nr_arrivals++;
+	/* Threads come back to their stacks and arenas now and then, in any phase. */
+	policy->pace.nr_arrivals += !accessor->pruned || region->well_used;
 	accessor->pruned = false;
 	accessor->seen_at_ms = policy->now_ms;
 	if (nh_region_is_quiet(region))

@@ -72,7 +72,7 @@ bool nh_regions_note(struct nh_regions *regions, struct nh_policy *policy, unsig
 	region = region ?: create(regions, policy, start / NH_REGION_SIZE);
 	if (!region)
 		return false;
-	if (!xa_get_mark(&regions->by_key, region->key, NH_IN_USE))
+	if (!nh_region_is_in_use(region))
 		xa_set_mark(&regions->by_key, region->key, NH_IN_USE);
 
 	accessor = nh_region_accessor(region, node);

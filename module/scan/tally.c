@@ -150,6 +150,8 @@ void nh_tally_use(struct nh_tally *tally, const struct nh_policy *policy, struct
 		unsigned long far = ~use->nearest.chunk[chunk];
 		unsigned long near = ~far & ~use->local.chunk[chunk];
 
+		if (!(pages | touched))
+			continue;
 		all += weigh(touched, swept);
 		if (!accessor->in_window)
 			touched = 0;

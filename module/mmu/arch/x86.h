@@ -26,6 +26,7 @@ static_assert(NH_REGION_PAGES == NH_ENTRIES && NH_REGION_SIZE == PMD_SIZE);
 /* Clearing an accessed bit for reclaim needs no flush, as on the primary table. */
 #define NH_FLUSH_TO_AGE		false
 
+#define NH_PRESENT	_PAGE_PRESENT
 #define NH_ACCESSED	_PAGE_ACCESSED
 
 /* Software bits, in replicas only. */
@@ -60,7 +61,7 @@ static inline unsigned long nh_user_end(void)
 /* False for PROT_NONE, unlike pte_present(). */
 static inline bool nh_present(u64 entry)
 {
-	return entry & _PAGE_PRESENT;
+	return entry & NH_PRESENT;
 }
 
 /* @entry must be present. */
@@ -121,9 +122,9 @@ static inline u64 nh_forget_write(u64 leaf)
  */
 static inline u64 nh_mirror(u64 primary)
 {
-	u64 leaf = nh_forget_write(primary) & ~(NH_ACCESSED | NH_PRIMARY_SOFTWARE_BITS);
+	u64 leaf = primary & ~(NH_ACCESSED | NH_PRIMARY_SOFTWARE_BITS);
 
-	return nh_written(primary) ? leaf : leaf & ~_PAGE_RW;
+	return leaf & ~(nh_written(primary) ? _PAGE_DIRTY : _PAGE_RW);
 }
 
 /* What a refill keeps of the entry that it replaces. */
