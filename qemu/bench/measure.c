@@ -266,6 +266,17 @@ static void put_oracle(struct json_object *object)
 	put_count(object, "best", oracle.best);
 	put_count(object, "best_unsplit", oracle.best_unsplit);
 	put_count(object, "best_copied", oracle.best_copied);
+	if (!oracle.foreseen)
+		return;
+	put_count(object, "foreseen", oracle.foreseen);
+	put_count(object, "foreseen_copied", oracle.foreseen_copied);
+}
+
+static enum meter_mode stage_at(double seconds)
+{
+	if (1000 * seconds >= oracle_after_ms)
+		return METER_ORACLE;
+	return 2000 * seconds >= oracle_after_ms ? METER_REHEARSAL : METER_MISSES;
 }
 
 /*
@@ -277,7 +288,7 @@ static void take_samples(struct json_object *figures, const struct child *child,
 	struct json_object *array = put_array(figures, "samples");
 	struct meter_counts first = {};
 	struct tally oracle_start = {};
-	bool oracle_runs = false;
+	enum meter_mode stage = METER_MISSES;
 	double start = now();
 
 	if (mode != METER_OFF)
@@ -290,16 +301,16 @@ static void take_samples(struct json_object *figures, const struct child *child,
 			put_meter_counts(sample, &first);
 		put_module_figures(sample, device, child->pid);
 		put_watched(put_array(sample, "watched"));
-		if (mode == METER_ORACLE && !oracle_runs &&
-		    1000 * (now() - start) >= oracle_after_ms) {
-			meter_set_mode(METER_ORACLE);
+		if (mode == METER_ORACLE && stage != stage_at(now() - start)) {
+			stage = stage_at(now() - start);
+			meter_set_mode(stage);
 			oracle_start = take_tally(child);
-			oracle_runs = true;
 		}
 	} while (!wait_for_mark(child, SAMPLE_MS));
-	if (!oracle_runs)
+	if (stage != METER_MISSES)
+		meter_set_mode(METER_MISSES);
+	if (stage != METER_ORACLE)
 		return;
-	meter_set_mode(METER_MISSES);
 	put_totals(figures, "at_end", &oracle_start, child);
 	put_oracle(put_object(figures, "oracle"));
 }

@@ -20,6 +20,7 @@ static const char * const mode_names[METER_MODES] = {
 	[METER_MISSES] = "misses",
 	[METER_ORACLE] = "oracle",
 	[METER_RECORDING] = "recording",
+	[METER_REHEARSAL] = "rehearsal",
 };
 
 /* Shared, so that neither fork, KSM nor a per-node copy can stand in for the page. */
@@ -187,4 +188,7 @@ void meter_print_oracle(const struct meter_oracle *oracle)
 	       oracle->misses, oracle->local, oracle->best);
 	printf("\"best_unsplit\": %llu, \"best_copied\": %llu",
 	       oracle->best_unsplit, oracle->best_copied);
+	if (oracle->foreseen)
+		printf(", \"foreseen\": %llu, \"foreseen_copied\": %llu", oracle->foreseen,
+		       oracle->foreseen_copied);
 }

@@ -21,7 +21,7 @@
 #define TOLERANCE	0.03
 
 struct shares {
-	double local, best, unsplit, copied;
+	double local, best, unsplit, copied, foreseen, foreseen_copied;
 };
 
 static int here, there;
@@ -111,7 +111,9 @@ static bool ends_with(struct shares shares)
 	return near(oracle.local, oracle.misses, shares.local) &&
 	       near(oracle.best, oracle.misses, shares.best) &&
 	       near(oracle.best_unsplit, oracle.misses, shares.unsplit) &&
-	       near(oracle.best_copied, oracle.misses, shares.copied);
+	       near(oracle.best_copied, oracle.misses, shares.copied) &&
+	       near(oracle.foreseen, oracle.misses, shares.foreseen) &&
+	       near(oracle.foreseen_copied, oracle.misses, shares.foreseen_copied);
 }
 
 static bool read_only(char *memory)
@@ -119,7 +121,7 @@ static bool read_only(char *memory)
 	begin();
 	sweep(memory, here, 1);
 	sweep(memory, there, 3);
-	return ends_with((struct shares){ 0.25, 0.75, 0.75, 1 });
+	return ends_with((struct shares){ 0.25, 0.75, 0.75, 1, 0, 0 });
 }
 
 static bool written_in_cache(char *memory)
@@ -131,7 +133,7 @@ static bool written_in_cache(char *memory)
 		read_page(page);
 		*page = 1;
 	}
-	return ends_with((struct shares){ 0.5, 0.5, 0.5, 0.5 });
+	return ends_with((struct shares){ 0.5, 0.5, 0.5, 0.5, 0, 0 });
 }
 
 static bool half_written_by_string(char *memory)
@@ -142,7 +144,7 @@ static bool half_written_by_string(char *memory)
 	sweep(memory, here, 1);
 	sweep(memory, there, 1);
 	asm volatile("rep stosq" : "+D" (memory), "+c" (words) : "a" (1L) : "memory");
-	return ends_with((struct shares){ 0.5, 0.5, 0.5, 0.75 });
+	return ends_with((struct shares){ 0.5, 0.5, 0.5, 0.75, 0, 0 });
 }
 
 static bool half_written_by_kernel(char *memory)
@@ -156,7 +158,7 @@ static bool half_written_by_kernel(char *memory)
 	sweep(memory, there, 1);
 	if (pread(file, memory, BYTES / 2, 0) != BYTES / 2)
 		err(EXIT_FAILURE, "cannot read from a memfd");
-	return ends_with((struct shares){ 0.5, 0.5, 0.5, 0.75 });
+	return ends_with((struct shares){ 0.5, 0.5, 0.5, 0.75, 0, 0 });
 }
 
 static bool moved(char *memory)
@@ -165,7 +167,7 @@ static bool moved(char *memory)
 	sweep(memory, here, 1);
 	move_to(memory, there);
 	sweep(memory, there, 1);
-	return ends_with((struct shares){ 1, 0.5, 0.5, 1 });
+	return ends_with((struct shares){ 1, 0.5, 0.5, 1, 0, 0 });
 }
 
 static void wait_for(pid_t child)
@@ -190,7 +192,7 @@ static bool forked(char *memory)
 	}
 	wait_for(child);
 	sweep(memory, here, 2);
-	return ends_with((struct shares){ 0.6, 0.8, 0.8, 1 });
+	return ends_with((struct shares){ 0.6, 0.8, 0.8, 1, 0, 0 });
 }
 
 static bool shared_by_processes(char *unused)
@@ -210,7 +212,7 @@ static bool shared_by_processes(char *unused)
 	}
 	wait_for(child);
 	sweep(ours, here, 1);
-	return ends_with((struct shares){ 0.25, 0.75, 0.75, 0.75 });
+	return ends_with((struct shares){ 0.25, 0.75, 0.75, 0.75, 0, 0 });
 }
 
 static void read_alternate_pages(const char *memory)
@@ -226,13 +228,35 @@ static void read_alternate_pages(const char *memory)
 static bool alternate_small_pages(char *memory)
 {
 	read_alternate_pages(memory);
-	return ends_with((struct shares){ 0.5, 1, 1, 1 });
+	return ends_with((struct shares){ 0.5, 1, 1, 1, 0, 0 });
 }
 
 static bool alternate_parts_of_huge_pages(char *memory)
 {
 	read_alternate_pages(memory);
-	return ends_with((struct shares){ 0.5, 1, 0.5, 1 });
+	return ends_with((struct shares){ 0.5, 1, 0.5, 1, 0, 0 });
+}
+
+static bool rehearsed_by(char *memory, int node, bool written, double foreseen)
+{
+	meter_set_mode(METER_REHEARSAL);
+	sweep(memory, node, 1);
+	if (written)
+		write_pages(memory);
+	begin();
+	sweep(memory, here, 1);
+	sweep(memory, there, 3);
+	return ends_with((struct shares){ 0.25, 0.75, 0.75, 1, foreseen, written ? foreseen : 1 });
+}
+
+static bool keeps_its_user(char *memory)
+{
+	return rehearsed_by(memory, there, false, 0.75);
+}
+
+static bool changes_its_user(char *memory)
+{
+	return rehearsed_by(memory, here, true, 0.25);
 }
 
 static int next_node(int after)
@@ -265,6 +289,8 @@ void calibrate_oracle(void (*report)(bool passed, const char *name))
 		{ "a shared page at two addresses is one page", shared_by_processes, false },
 		{ "small pages are placed one by one", alternate_small_pages, false },
 		{ "a huge page is placed whole, or split", alternate_parts_of_huge_pages, true },
+		{ "a user who stays is foreseen, and so are copies", keeps_its_user, false },
+		{ "a new user is not, nor that writes will stop", changes_its_user, false },
 	};
 
 	here = next_node(-1);

@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-#define ORACLE_TESTS 9
+#define ORACLE_TESTS 11
 
 /* Needs two nodes with CPUs and memory. */
 void calibrate_oracle(void (*report)(bool passed, const char *name));

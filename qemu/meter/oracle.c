@@ -4,6 +4,9 @@
  * does not change. At the end, mappings that were last seen in one frame are
  * one page: that joins shared memory and files, at whatever addresses.
  *
+ * The best placement is chosen with hindsight, and so gains from chance. One
+ * that is chosen by the misses of a rehearsal, just before, cannot.
+ *
  * The one lock covers adding a mapping. Lookups take none: a slot is set once,
  * when its mapping is ready.
  */
@@ -33,7 +36,7 @@ static struct {
 	char *mappings;
 	__u32 *slots;	/* a hash table, twice the capacity, of 1 + a mapping's index */
 	size_t mapping_size, count, capacity;
-	bool overflowed;
+	bool overflowed, rehearsed;
 	const __u64 *node_bytes;
 	int nr_nodes;
 } table;
@@ -53,7 +56,7 @@ void oracle_start(const __u64 *node_bytes, int nr_nodes)
 		table.capacity *= 2;
 	table.node_bytes = node_bytes;
 	table.nr_nodes = nr_nodes;
-	table.mapping_size = sizeof(struct mapping) + nr_nodes * sizeof(__u64);
+	table.mapping_size = sizeof(struct mapping) + 2 * nr_nodes * sizeof(__u64);
 	table.mappings = calloc(table.capacity, table.mapping_size);
 	table.slots = calloc(2 * table.capacity, sizeof(*table.slots));
 	if (!table.mappings || !table.slots) {
@@ -121,6 +124,22 @@ void oracle_note_write(struct mapping *mapping, __u64 frame)
 	__atomic_store_n(&mapping->written, true, __ATOMIC_RELAXED);
 }
 
+void oracle_end_rehearsal(void)
+{
+	size_t size = table.nr_nodes * sizeof(__u64);
+
+	for (size_t index = 0; index < table.count; index++) {
+		struct mapping *mapping = mapping_at(index);
+
+		memcpy(mapping->misses + table.nr_nodes, mapping->misses, size);
+		memset(mapping->misses, 0, size);
+		mapping->written_in_rehearsal = mapping->written;
+		mapping->written = false;
+		mapping->local = 0;
+	}
+	table.rehearsed = true;
+}
+
 static int compare_frames(const void *a, const void *b)
 {
 	const struct mapping *first = a, *second = b;
@@ -134,14 +153,26 @@ static void add_misses(struct demand *demand, const __u64 *misses)
 		demand->misses[node] += misses[node];
 }
 
-static __u64 local_on_best_node(const struct demand *demand)
+/* Return: -1 if no node with memory has missed. */
+static int best_node(const struct demand *demand)
 {
 	__u64 most = 0;
+	int best = -1;
 
-	for (int node = 0; node < table.nr_nodes; node++)
-		if (table.node_bytes[node] && demand->misses[node] > most)
+	for (int node = 0; node < table.nr_nodes; node++) {
+		if (table.node_bytes[node] && demand->misses[node] > most) {
 			most = demand->misses[node];
-	return most;
+			best = node;
+		}
+	}
+	return best;
+}
+
+static __u64 local_on_best_node(const struct demand *demand)
+{
+	int node = best_node(demand);
+
+	return node < 0 ? 0 : demand->misses[node];
 }
 
 static __u64 local_with_copies(const struct demand *demand)
@@ -155,6 +186,19 @@ static __u64 local_with_copies(const struct demand *demand)
 	return sum;
 }
 
+/* Nothing is known of a page that the rehearsal did not miss on, so it stays where it was. */
+static void foresee(struct meter_oracle *oracle, const struct demand *rehearsal,
+		    const struct demand *demand, __u64 local)
+{
+	int node = best_node(rehearsal);
+	bool copied = node >= 0 && !rehearsal->written && !demand->written;
+
+	if (node >= 0)
+		local = demand->misses[node];
+	oracle->foreseen += local;
+	oracle->foreseen_copied += copied ? local_with_copies(demand) : local;
+}
+
 /*
  * Judge the frame whose mappings start at @index, and return the index after them.
  * A frame of a huge page has the same offset in its 2 MiB as its address has.
@@ -162,17 +206,23 @@ static __u64 local_with_copies(const struct demand *demand)
 static size_t judge_frame(struct meter_oracle *oracle, size_t index, struct demand *huge_page)
 {
 	__u64 frame = mapping_at(index)->frame;
-	struct demand demand = {};
+	struct demand demand = {}, rehearsal = {};
 	bool huge = false;
+	__u64 local = 0;
 
 	for (; index < table.count && mapping_at(index)->frame == frame; index++) {
 		const struct mapping *mapping = mapping_at(index);
 
 		add_misses(&demand, mapping->misses);
+		add_misses(&rehearsal, mapping->misses + table.nr_nodes);
 		demand.written |= mapping->written;
+		rehearsal.written |= mapping->written_in_rehearsal;
 		huge |= (mapping->page - frame) % HUGE_PAGE_FRAMES == 0;
-		oracle->local += mapping->local;
+		local += mapping->local;
 	}
+	oracle->local += local;
+	if (table.rehearsed)
+		foresee(oracle, &rehearsal, &demand, local);
 	for (int node = 0; node < table.nr_nodes; node++)
 		oracle->misses += demand.misses[node];
 	oracle->best += local_on_best_node(&demand);

@@ -11,13 +11,14 @@
 struct mapping {
 	__u64 space, page;
 	__u64 frame;	/* where it was last seen */
-	bool written;
+	bool written, written_in_rehearsal;
 	__u64 local;
-	__u64 misses[];	/* by the node of the CPU */
+	__u64 misses[];	/* by the node of the CPU; then the same for the rehearsal */
 };
 
-/* Every CPU must be stopped for these two. @node_bytes is each node's memory. */
+/* Every CPU must be stopped for these three. @node_bytes is each node's memory. */
 void oracle_start(const __u64 *node_bytes, int nr_nodes);
+void oracle_end_rehearsal(void);
 struct meter_oracle oracle_stop(void);
 
 /* Called by the CPU's own thread. Return: NULL if the table is full. */

@@ -270,19 +270,27 @@ static void forget_spaces(void)
 		cpus[i].space = i;
 }
 
+static bool tells_oracle(void)
+{
+	return mode == METER_ORACLE || mode == METER_REHEARSAL;
+}
+
 /* QEMU has stopped every CPU and thrown all translated code away. */
 static void on_reset(__u64 id)
 {
+	bool rehearsed = mode == METER_REHEARSAL && wanted_mode == METER_ORACLE;
+
 	if (mode == METER_RECORDING)
 		recorder_stop();
-	if (mode == METER_ORACLE)
+	if (rehearsed)
+		oracle_end_rehearsal();
+	else if (tells_oracle())
 		oracle = oracle_stop();
 	if (!probes.switch_mm.start)
 		forget_spaces();
 	mode = wanted_mode;
-	probes = mode == METER_MISSES || mode == METER_ORACLE ? wanted_probes :
-								(struct meter_probes){};
-	if (mode == METER_ORACLE)
+	probes = mode == METER_MISSES || tells_oracle() ? wanted_probes : (struct meter_probes){};
+	if (tells_oracle() && !rehearsed)
 		oracle_start(node_bytes, nr_nodes);
 	if (mode == METER_RECORDING)
 		recorder_start(recording_path, nr_nodes, recording_interval_ms);
@@ -351,7 +359,7 @@ static void watch_accesses(struct qemu_plugin_tb *block)
 {
 	for (size_t i = 0; i + 1 < qemu_plugin_tb_n_insns(block); i++)
 		watch(qemu_plugin_tb_get_insn(block, i),
-		      mode == METER_ORACLE ? on_oracle_access : on_access);
+		      tells_oracle() ? on_oracle_access : on_access);
 }
 
 static bool is_in(const struct meter_function *function, const struct qemu_plugin_insn *insn)
@@ -453,7 +461,7 @@ static void on_translation(__u64 id, struct qemu_plugin_tb *block)
 		watch_probes(block);
 	else
 		watch_accesses(block);
-	if (mode == METER_ORACLE && ends_in_watchable_string(block, count))
+	if (tells_oracle() && ends_in_watchable_string(block, count))
 		watch(qemu_plugin_tb_get_insn(block, count - 1), tell_oracle_of_write);
 }
 

@@ -27,6 +27,7 @@ enum meter_mode {
 	METER_MISSES,
 	METER_ORACLE,	/* see oracle.c */
 	METER_RECORDING,	/* counts nothing; see recorder.c */
+	METER_REHEARSAL,	/* gives foresight to a METER_ORACLE that follows at once */
 	METER_MODES
 };
 
@@ -55,6 +56,9 @@ struct meter_oracle {
 	__u64 best;		/* those that the best fixed placement of 4K pages makes local */
 	__u64 best_unsplit;	/* the same, if huge pages stay whole */
 	__u64 best_copied;	/* as best, if every page that nobody wrote is copied */
+	/* As best and best_copied, for the placement that the rehearsal suggests; else 0. */
+	__u64 foreseen;
+	__u64 foreseen_copied;
 	__u64 overflowed;	/* there were too many pages, and the rest means nothing */
 };
 

@@ -86,7 +86,8 @@ def meter_figures(samples: Samples) -> dict[str, float]:
 
 def oracle_figures(oracle: dict[str, int]) -> dict[str, float]:
     """The oracle's shares of the misses that it saw, and what the run reached of those."""
-    return {
+    rehearsed = (name for name in ("foreseen", "foreseen_copied") if name in oracle)
+    return {name: ratio(oracle[name], oracle["misses"]) for name in rehearsed} | {
         "oracle": ratio(oracle["best"], oracle["misses"]),
         "oracle_unsplit": ratio(oracle["best_unsplit"], oracle["misses"]),
         "oracle_copied": ratio(oracle["best_copied"], oracle["misses"]),

@@ -33,6 +33,8 @@ FORMATS = {
     "oracle": percent("oracle"),
     "oracle_unsplit": percent("unsplit"),
     "oracle_copied": percent("with copies"),
+    "foreseen": percent("foreseen"),
+    "foreseen_copied": percent("and copied"),
     "of_oracle": percent("of oracle"),
     "of_oracle_copied": percent("of that"),
     model.TOTAL: Format("model", ",.1f", " ms", 1e3),

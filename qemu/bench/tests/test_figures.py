@@ -97,6 +97,10 @@ class Figures(unittest.TestCase):
         names = ("oracle", "oracle_unsplit", "oracle_copied", "of_oracle", "of_oracle_copied")
         self.assertEqual([found[name] for name in names], [0.4, 0.3, 0.8, 0.5, 0.25])
         self.assertEqual(found["user_at_end"], 5)
+        self.assertNotIn("foreseen", found)
+        oracle |= {"foreseen": 50, "foreseen_copied": 150}
+        found = reduce(pattern_output(), oracle=oracle, at_end={}).figures
+        self.assertEqual([found["foreseen"], found["foreseen_copied"]], [0.25, 0.75])
 
     def test_a_reach_case_must_begin_misplaced(self):
         output = {"seconds": 9, "seconds_watched": 8, "seconds_to_home": None, "home_at_start": 0}
