@@ -166,7 +166,7 @@ static void open_region(struct sim_scanner *scanner, struct sim_world *world,
 			continue;
 		look(scanner, &world->machine.costs, region, accessor->node, depth, &seen);
 		nh_pace_note_opening(&world->policy, region->evidence, accessor, &seen);
-		if (nh_pace_is_idle(&world->policy, accessor)) {
+		if (nh_pace_is_idle(&world->policy, region->evidence, accessor)) {
 			nh_pace_prune(&world->policy, region->evidence, accessor);
 			sim_region_drop_table(region, accessor->node);
 		}

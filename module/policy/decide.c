@@ -12,9 +12,8 @@ static void discount_pause(struct nh_region *region, u64 now_ms)
 		if (accessor->active && (accessor->history & 1))
 			return;
 	}
-	if (region->recorded_at_ms)
-		region->moves.last_ms = min(region->moves.last_ms + now_ms - region->recorded_at_ms,
-					    now_ms);
+	region->moves.last_ms = min(region->moves.last_ms + now_ms - region->recorded_at_ms,
+				    now_ms);
 }
 
 static void record_takeover(struct nh_region *region, struct nh_nodes active)
@@ -33,8 +32,10 @@ static void record_accesses(struct nh_region *region, struct nh_nodes active, u6
 {
 	unsigned int shift = !region->visit_recorded;
 
-	if (shift && region->visit_windows)
+	if (shift && region->visit_windows && region->recorded_at_ms) {
+		region->sweep_ms = min(now_ms - region->recorded_at_ms, (u64)NH_MAX_IDLE_MS);
 		discount_pause(region, now_ms);
+	}
 	region->recorded_at_ms = now_ms;
 	region->visit_recorded = region->visit_windows;
 	region->well_used |= nh_pages_count(&region->recent) >= NH_WELL_USED_PAGES;

@@ -161,6 +161,8 @@
 /* The wait for a trial after that. It doubles with each further loss, to about four minutes. */
 #define NH_FIRST_COPY_TRIAL_MS		16000
 #define NH_MAX_LOSSES			(NH_WARY_LOSSES + 4)
+/* They outlast a silence this many times the last one, since steps vary in length. */
+#define NH_COPY_IDLE_SWEEPS		2
 /* A set is not made again to add to it any sooner, and named memory need last no longer. */
 #define NH_COPY_SETTLED_MS		1000
 /* Copies that go sooner are made ever more rarely, as their writer will come again. */

@@ -66,3 +66,15 @@ int nh_places_spread(const struct nh_spread *spread, int home)
 	margin = max(load[target] / spread->gap_one_in, NH_IMBALANCE_MIN_MOVES * spread->size);
 	return load[home] > load[target] + margin ? target : NUMA_NO_NODE;
 }
+
+/* The memory that is nearest to any of @accessors. */
+struct nh_nodes nh_places_memory_of(const struct nh_places *places, struct nh_nodes accessors)
+{
+	struct nh_nodes memory = {};
+
+	nh_nodes_for_each(node, accessors) {
+		if (places->nearest[node] != NUMA_NO_NODE)
+			nh_nodes_add(&memory, places->nearest[node]);
+	}
+	return memory;
+}

@@ -23,6 +23,7 @@ struct nh_spread {
 
 void nh_places_set(struct nh_places *places, nh_distance_fn distance, struct nh_nodes accessors,
 		   struct nh_nodes targets, struct nh_nodes sources);
+struct nh_nodes nh_places_memory_of(const struct nh_places *places, struct nh_nodes accessors);
 int nh_places_spread(const struct nh_spread *spread, int home);
 
 #endif /* NUMAHOME_POLICY_PLACES_H */

@@ -134,18 +134,6 @@ static void send(struct plan *plan, unsigned long pages, int home, int target)
 	hold(plan, target);
 }
 
-/* The memory that is nearest to any of @accessors. */
-static struct nh_nodes memory_of(const struct nh_places *places, struct nh_nodes accessors)
-{
-	struct nh_nodes memory = {};
-
-	nh_nodes_for_each(node, accessors) {
-		if (places->nearest[node] != NUMA_NO_NODE)
-			nh_nodes_add(&memory, places->nearest[node]);
-	}
-	return memory;
-}
-
 /* Unless @rivals are @certain to be all that use the pages, these leave only a busier node. */
 static void spread(struct plan *plan, unsigned long pages, int home, struct nh_nodes rivals,
 		   bool certain)
@@ -165,7 +153,7 @@ static void spread(struct plan *plan, unsigned long pages, int home, struct nh_n
 		return;
 	if (policy->now_ms < policy->pace.spreading_until_ms)
 		request.gap_one_in = NH_EVEN_ONE_IN;
-	request.candidates = memory_of(&policy->places, rivals);
+	request.candidates = nh_places_memory_of(&policy->places, rivals);
 	/* One pass shows only where a sweep is now, and a few visits only some of its nodes. */
 	if ((plan->region->visit_windows || !certain || nh_sample_is_restless(policy)) &&
 	    nh_nodes_any(request.candidates)) {

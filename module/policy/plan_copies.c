@@ -3,6 +3,7 @@
 
 #include "copy_account.h"
 #include "plan_copies.h"
+#include "trial.h"
 
 struct readers {
 	unsigned int count;
@@ -25,6 +26,34 @@ static struct readers find_readers(const struct nh_policy *policy, const struct 
 		}
 	}
 	return readers;
+}
+
+/*
+ * The nodes that take turns on the region, if it is worth copying for them. Once there are
+ * several, the next turn may be that of any node which takes turns elsewhere.
+ */
+static struct readers find_turn_takers(struct nh_policy *policy, const struct nh_region *region)
+{
+	struct nh_nodes nodes = nh_trial_taking_turns(policy, region);
+
+	if (!policy->rules.copy_ownerless || !region->well_used || nh_nodes_count(nodes) < 2)
+		return (struct readers){};
+	/* A writer's turn may be many windows away, so only time shows that there is none. */
+	if (policy->now_ms < region->written_at_ms + NH_COPY_BREAK_EVEN_MS)
+		return (struct readers){};
+	policy->copying.turn_takers = nh_nodes_or(policy->copying.turn_takers, nodes);
+	if (nh_nodes_count(nodes) >= NH_FICKLE_USERS)
+		nodes = policy->copying.turn_takers;
+	return (struct readers){ nh_nodes_count(nodes), nh_places_memory_of(&policy->places, nodes) };
+}
+
+/* A node that waits for its next turn has not left, unless another has had them all of late. */
+static bool has_lost_a_reader(const struct nh_policy *policy, const struct nh_region *region)
+{
+	if (region->copies.for_turns)
+		return nh_nodes_count(nh_region_recent_users(region)) < 2;
+	return nh_nodes_any(nh_nodes_andnot(region->copies.nodes,
+					    find_readers(policy, region, 1).memory));
 }
 
 static struct nh_chunks ownerless_chunks(const struct nh_judgement *judgement)
@@ -56,7 +85,7 @@ static bool are_lacking(const struct nh_copy_record *copies, struct nh_chunks ch
 struct request {
 	struct nh_chunks chunks;
 	struct nh_nodes nodes;
-	bool advised_only;
+	bool advised_only, for_turns;
 };
 
 static void ask(struct nh_policy *policy, struct nh_region *region, struct nh_decision *decision,
@@ -81,6 +110,7 @@ static void ask(struct nh_policy *policy, struct nh_region *region, struct nh_de
 
 	copies->chunks = request.chunks;
 	copies->nodes = request.nodes;
+	copies->for_turns = request.for_turns;
 	nh_copy_account_ask(policy, region,
 			    !request.advised_only && !policy->rules.copy_everything);
 	if (copies->incomplete)
@@ -95,14 +125,18 @@ static bool plan_for_readers(struct nh_policy *policy, struct nh_region *region,
 	const struct nh_rules *rules = &policy->rules;
 	unsigned int windows = min(rules->hot_windows + NH_READER_EXTRA_WINDOWS, NH_HISTORY);
 	struct readers readers = find_readers(policy, region, windows);
-	struct request request = { .nodes = readers.memory };
+	struct readers turn_takers = find_turn_takers(policy, region);
+	struct request request = { .nodes = nh_nodes_or(readers.memory, turn_takers.memory) };
 	struct nh_copy_record *copies = &region->copies;
 	bool expected, wary = false;
 
 	/* The other readers of what will not move are in other processes. */
-	if (readers.count < (nh_chunks_any(copies->immobile) ? 1 : 2))
+	if (!turn_takers.count && readers.count < (nh_chunks_any(copies->immobile) ? 1 : 2))
 		return false;
-	if (rules->copy_ownerless)
+	request.for_turns = turn_takers.count;
+	if (request.for_turns)
+		request.chunks = nh_all_chunks();
+	else if (rules->copy_ownerless)
 		request.chunks = nh_chunks_or(ownerless_chunks(&decision->judgement),
 					      copies->immobile);
 	if (nh_chunks_any(request.chunks) && nh_copy_account_is_wary(policy, region)) {
@@ -135,13 +169,11 @@ struct nh_copy_plan nh_plan_copies(struct nh_policy *policy, struct nh_region *r
 	const struct nh_rules *rules = &policy->rules;
 	struct nh_copy_record *copies = &region->copies;
 	struct nh_copy_plan plan = {};
-	struct nh_nodes in_use;
 
 	if (rules->observe_only || !(rules->copy_ownerless || rules->copy_advised))
 		return plan;
 
-	in_use = find_readers(policy, region, 1).memory;
-	decision->drop_copies = nh_nodes_any(nh_nodes_andnot(copies->nodes, in_use));
+	decision->drop_copies = nh_chunks_any(copies->chunks) && has_lost_a_reader(policy, region);
 	if (nh_chunks_any(copies->chunks) && (decision->drop_copies || !decision->has_copies))
 		nh_copy_account_loss(policy, region);
 	else if (nh_chunks_any(copies->chunks))
@@ -151,7 +183,8 @@ struct nh_copy_plan nh_plan_copies(struct nh_policy *policy, struct nh_region *r
 		plan.expected = plan_for_readers(policy, region, decision);
 	else if (!nh_chunks_any(copies->chunks) &&
 		 !nh_backoff_holds(&copies->retry, policy->now_ms))
-		ask(policy, region, decision, (struct request){ nh_all_chunks(), in_use });
+		ask(policy, region, decision,
+		    (struct request){ nh_all_chunks(), find_readers(policy, region, 1).memory });
 	/* Also those just asked for: the node that has the originals would be left with nothing. */
 	plan.live = copies->chunks;
 	return plan;

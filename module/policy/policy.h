@@ -28,7 +28,8 @@ bool nh_pace_slice_is_full(const struct nh_policy *policy, unsigned long regions
 enum nh_depth nh_pace_open_region(const struct nh_policy *policy, struct nh_region *region);
 void nh_pace_note_opening(struct nh_policy *policy, struct nh_region *region,
 			  struct nh_accessor *accessor, const struct nh_sighting *seen);
-bool nh_pace_is_idle(const struct nh_policy *policy, const struct nh_accessor *accessor);
+bool nh_pace_is_idle(const struct nh_policy *policy, const struct nh_region *region,
+		     const struct nh_accessor *accessor);
 void nh_pace_prune(struct nh_policy *policy, struct nh_region *region,
 		   struct nh_accessor *accessor);
 

@@ -92,6 +92,7 @@ struct nh_copy_record {
 	u64 asked_at_ms;		/* when, */
 	struct nh_chunks chunks;	/* and of what */
 	u64 alive_at_ms;		/* when they were last known to be there */
+	bool for_turns;			/* its readers come in no fixed order */
 	bool on_account;		/* the program had not named them */
 	bool paid;			/* they have lasted long enough */
 	bool promising;			/* the last ones did, or writes are far enough apart */
@@ -123,6 +124,7 @@ struct nh_region {
 	/* A visit is use after a silence, for as long as it goes on from window to window. */
 	u8 visit_windows;		/* that it may yet last; 0 if there is none */
 	bool visit_recorded;		/* it is the latest entry in the accessors' histories */
+	unsigned int sweep_ms;		/* the silence before the last one */
 	s16 taken_by;			/* the last node to touch most of it alone, if any */
 	u8 takeovers;			/* a history of when that changed */
 
@@ -209,6 +211,17 @@ static inline struct nh_nodes nh_region_active_nodes(const struct nh_region *reg
 
 	nh_for_each_accessor(accessor, region) {
 		if (accessor->active)
+			nh_nodes_add(&nodes, accessor->node);
+	}
+	return nodes;
+}
+
+static inline struct nh_nodes nh_region_recent_users(const struct nh_region *region)
+{
+	struct nh_nodes nodes = {};
+
+	nh_for_each_accessor(accessor, region) {
+		if (accessor->history)
 			nh_nodes_add(&nodes, accessor->node);
 	}
 	return nodes;

@@ -70,12 +70,12 @@ struct nh_old_moves {
 	u8 count;
 };
 
-/* Copies that went before they had paid. */
 struct nh_copy_account {
-	u8 losses;		/* in a row */
+	u8 losses;		/* of copies that had not yet paid, in a row */
 	bool by_write;		/* the last one */
 	u64 lost_at_ms;
 	u64 tried_at_ms;	/* when one region was last copied on trial */
+	struct nh_nodes turn_takers;	/* on any region, in this look */
 };
 
 struct nh_turnover {

@@ -103,22 +103,11 @@ static bool judge_by_streak(const struct nh_rules *rules, const struct nh_region
 	return false;
 }
 
-static struct nh_nodes recent_users(const struct nh_region *region)
-{
-	struct nh_nodes nodes = {};
-
-	nh_for_each_accessor(accessor, region) {
-		if (accessor->history)
-			nh_nodes_add(&nodes, accessor->node);
-	}
-	return nodes;
-}
-
 /* A huge page that has gone from hand to hand is dear to move, and short streaks come by chance. */
 static bool is_fickle(const struct nh_region *region, unsigned int streak)
 {
 	return region->huge && !region->visit_windows && streak < NH_RESTLESS_WINDOWS &&
-	       nh_nodes_count(recent_users(region)) >= NH_FICKLE_USERS;
+	       nh_nodes_count(nh_region_recent_users(region)) >= NH_FICKLE_USERS;
 }
 
 static bool verdict_stands(const struct nh_policy *policy, const struct nh_region *region)
@@ -218,7 +207,7 @@ void nh_trial_by_page(struct nh_policy *policy, struct nh_region *region,
 
 	if (nh_sample_note(policy, region)) {
 		verdict = (struct nh_verdict){ NH_REGION_OWNERLESS, .owner = NUMA_NO_NODE };
-		verdict.rivals = recent_users(region);
+		verdict.rivals = nh_region_recent_users(region);
 		close_trial(policy, region, decision, verdict);
 		return;
 	}
@@ -251,5 +240,5 @@ struct nh_nodes nh_trial_taking_turns(const struct nh_policy *policy,
 	if (region->state != NH_REGION_GIVEN_UP && !nh_sample_doubts(policy, region) &&
 	    hweight8(region->takeovers) < NH_UNSTEADY_TAKEOVERS)
 		return nh_no_nodes();
-	return recent_users(region);
+	return nh_region_recent_users(region);
 }

@@ -147,11 +147,15 @@ void nh_pace_note_opening(struct nh_policy *policy, struct nh_region *region,
 }
 
 /* Is it time to prune it? Between windows nothing is flushed, so use from the TLB is not seen. */
-bool nh_pace_is_idle(const struct nh_policy *policy, const struct nh_accessor *accessor)
+bool nh_pace_is_idle(const struct nh_policy *policy, const struct nh_region *region,
+		     const struct nh_accessor *accessor)
 {
 	/* Its table tells where the pages lie, so it waits for a trusted window if it can. */
 	unsigned int ms = accessor->active ? NH_MAX_IDLE_MS : policy->pruning.idle_ms;
 
+	/* Copies go when the region falls asleep, and must last until a sweep is back. */
+	if (nh_chunks_any(region->copies.chunks))
+		ms = max(ms, NH_COPY_IDLE_SWEEPS * region->sweep_ms);
 	return !accessor->in_window && policy->now_ms > accessor->seen_at_ms + ms;
 }
 

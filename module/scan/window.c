@@ -32,7 +32,7 @@ static void open_region(struct nh_scan *scan, struct nh_zap *zap, struct nh_regi
 			continue;
 		nh_mmu_look(scan->mmu, accessor->node, start, depth, &seen);
 		nh_pace_note_opening(policy, region, accessor, &seen);
-		if (nh_pace_is_idle(policy, accessor))
+		if (nh_pace_is_idle(policy, region, accessor))
 			prune(scan, zap, region, accessor);
 	}
 	if (!nh_region_is_in_use(region))

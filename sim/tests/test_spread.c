@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* One thread fills an array, whose tasks then go to any node: all that can be had is balance. */
+/* One thread fills an array, whose tasks then go to any node. That leaves balance, or copies. */
 #include <stdio.h>
 
 #include "check.h"
@@ -8,6 +8,8 @@
 #define NODES		4
 #define LEARNING_MS	2000
 #define LEARNING_SWEEPS	4
+#define COPYING_MS	8000
+#define COPYING_SWEEPS	8
 
 static const struct schedule {
 	const char *name;
@@ -52,7 +54,7 @@ static void sweep(struct job *job, const struct schedule *schedule)
 			for (int task = 0; task < NODES; task++)
 				sim_access(job->sim, nodes[task],
 					   first + task * schedule->task_pages + done, step,
-					   true, 1);
+					   job->pattern.access != RANDOM_READ, 1);
 		}
 	}
 }
@@ -88,7 +90,49 @@ static void the_traffic_is_soon_even(void **state)
 	job_end(&job);
 }
 
+static struct job job_with_copies(const struct schedule *schedule, enum access access)
+{
+	struct job job = job_in_guest(NODES, schedule->huge, schedule->mib,
+				      (struct pattern){ access });
+
+	job.machine.costs = sim_default_machine(NODES).costs;
+	job.machine.rules.copy_ownerless = true;
+	job_start(&job);
+	return job;
+}
+
+static void what_is_only_read_is_copied(void **state)
+{
+	const struct schedule *schedule = *state;
+	unsigned int sweeps = MAX(COPYING_MS / schedule->sweep_ms, COPYING_SWEEPS);
+	struct job job = job_with_copies(schedule, RANDOM_READ);
+	struct sim_counters learnt;
+	double local, copies;
+
+	run(&job, schedule, sweeps);
+	learnt = sim_counters(job.sim);
+	run(&job, schedule, sweeps);
+	local = sim_local_share(learnt, sim_counters(job.sim));
+	copies = (double)sim_counters(job.sim).copied / job.pages;
+	printf("# %.1f%% local, with %.2f copies made of a page\n", 100 * local, copies);
+	assert_between(local, 0.95, 1);
+	assert_between(copies, NODES - 1.2, 2 * NODES);
+	job_end(&job);
+}
+
+static void what_is_written_is_not(void **state)
+{
+	const struct schedule *schedule = *state;
+	struct job job = job_with_copies(schedule, SWEEP);
+
+	run(&job, schedule, MAX(COPYING_MS / schedule->sweep_ms, LEARNING_SWEEPS));
+	assert_int_equal(sim_counters(job.sim).copied, 0);
+	job_end(&job);
+}
+
 int main(void)
 {
-	return run_table(the_traffic_is_soon_even, schedules);
+	return run_table(the_traffic_is_soon_even, schedules) +
+	       run_table(what_is_only_read_is_copied, schedules) +
+	       run_table(what_is_written_is_not, schedules);
 }

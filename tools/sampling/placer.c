@@ -183,7 +183,8 @@ static void open_region(struct nh_policy *policy, struct nh_region *region, stru
 		if (accessor->pruned)
 			continue;
 		nh_pace_note_opening(policy, region, accessor, &nothing);
-		if (!nh_nodes_has(users, accessor->node) && nh_pace_is_idle(policy, accessor))
+		if (!nh_nodes_has(users, accessor->node) &&
+		    nh_pace_is_idle(policy, region, accessor))
 			nh_pace_prune(policy, region, accessor);
 	}
 }
