@@ -182,7 +182,7 @@ static unsigned long take_tables(struct mem_cgroup *memcg, int nid)
 	unsigned long pages = ask_for_tables(memcg, nid), id = 0;
 	struct nh_process *process;
 
-	if (!pages || nh_worker_is_current())
+	if (!pages || nh_worker_current() >= 0)
 		return 0;
 	while ((process = nh_process_next(&id))) {
 		if (atomic_read(&process->room.freeing) && is_charged_to(process, memcg) &&

@@ -245,13 +245,14 @@ static int cpu_leaves(unsigned int cpu)
 	return 0;
 }
 
-bool nh_worker_is_current(void)
+/* The caller's ID, or -1 if it is none of ours. */
+int nh_worker_current(void)
 {
-	for (int id = 0; id < nh_worker_ids(); id++) {
+	for (int id = 0; (current->flags & PF_KTHREAD) && id < nh_worker_ids(); id++) {
 		if (nh_worker_of(id) && nh_worker_of(id)->task == current)
-			return true;
+			return id;
 	}
-	return false;
+	return -1;
 }
 
 void nh_workers_flush(void)

@@ -21,7 +21,7 @@ void *nh_worker_scratch(int id);
 void nh_worker_keep_to(int id, const struct cpumask *cpus);
 void nh_workers_release(void);
 struct nh_nodes nh_worker_nodes(void);
-bool nh_worker_is_current(void);
+int nh_worker_current(void);
 void nh_workers_flush(void);
 int nh_workers_init(size_t scratch_size);
 void nh_workers_exit(void);

@@ -58,7 +58,7 @@ static bool is_covered(const struct nh_gate *gate, struct nh_range range)
 	return false;
 }
 
-/* Returns false if that helps nobody, as for each page within a batch of moves. */
+/* Returns false if that helps nobody, as for a page within a region that is being frozen. */
 static bool remove_range(struct nh_gate *gate, const void *key)
 {
 	struct nh_range range = { 0, ULONG_MAX };

@@ -3,6 +3,7 @@
 #include "../base/kernels.h"
 #include "accessed.h"
 #include "check.h"
+#include "hold.h"
 #include "notifier.h"
 #include "replica.h"
 #include "zap.h"
@@ -18,9 +19,11 @@ static int range_start(struct mmu_notifier *notifier, const struct mmu_notifier_
 	struct nh_mmu *mmu = mmu_of(notifier);
 	unsigned long start = min(range->start, nh_user_end()) & PAGE_MASK;
 	unsigned long end = PAGE_ALIGN(min(range->end, nh_user_end()));
+	const struct nh_hold *hold = nh_hold_around(mmu, range->start, range->end);
 	struct nh_zap zap;
 
-	nh_gate_open(&mmu->gate, range, start, end, NH_CORE_PATIENCE_MS);
+	if (!hold)
+		nh_gate_open(&mmu->gate, range, start, end, NH_CORE_PATIENCE_MS);
 	if (nh_check_loses_invalidation(mmu))
 		return 0;
 	/* Our own moves are paid for by what they gain. */
@@ -32,14 +35,18 @@ static int range_start(struct mmu_notifier *notifier, const struct mmu_notifier_
 	nh_count(mmu->client, NUMAHOME_INVALIDATIONS, 1);
 
 	nh_zap_begin(&zap, mmu, mmu_notifier_range_blockable(range));
-	nh_zap_range(&zap, start, end);
+	nh_nodes_for_each(node, hold ? hold->occupied : nh_mmu_nodes(mmu))
+		nh_zap_node(&zap, node, start, end);
 	nh_zap_finish(&zap);
 	return 0;
 }
 
 static void range_end(struct mmu_notifier *notifier, const struct mmu_notifier_range *range)
 {
-	nh_gate_close(&mmu_of(notifier)->gate, range);
+	struct nh_mmu *mmu = mmu_of(notifier);
+
+	if (!nh_hold_around(mmu, range->start, range->end))
+		nh_gate_close(&mmu->gate, range);
 }
 
 static bool young(struct nh_mmu *mmu, unsigned long start, unsigned long end, bool clear)

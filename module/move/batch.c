@@ -5,6 +5,7 @@
 
 #include "../base/kernels.h"
 #include "../base/trace.h"
+#include "../mmu/hold.h"
 #include "../policy/claims.h"
 #include "batch.h"
 
@@ -120,14 +121,12 @@ static void report_all(struct nh_movers *movers, const struct nh_move *move,
 static void migrate(struct nh_movers *movers, const struct nh_move *move,
 		    struct numahome_batch *batch, const struct nh_round *round)
 {
-	struct nh_gate *gate = &movers->mmu->gate;
-
 	bitmap_copy(batch->pages, round->pages.chunk, NH_REGION_PAGES);
 	bitmap_copy(batch->claims, round->claims.chunk, NH_REGION_PAGES);
 	bitmap_copy(batch->demands, round->demands.chunk, NH_REGION_PAGES);
-	nh_gate_open(gate, move, move->start, move->start + NH_REGION_SIZE, NH_OWN_PATIENCE_MS);
+	nh_hold_begin(movers->mmu, move->start);
 	numahome_migrate(nh_mmu_mm(movers->mmu), batch, nh_nid(move->action.node));
-	nh_gate_close(gate, move);
+	nh_hold_end();
 }
 
 /* Takes the mmap lock anew, and adds to the outcomes that @batch already has. */

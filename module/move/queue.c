@@ -15,7 +15,7 @@
 /* A batch is paid for afterwards. Those of the extra kthreads stay within 0.1 s of the cap. */
 #define MIB_PER_S_FOR_EXTRA	(10 * NH_REGION_SIZE / SZ_1M)
 
-/* Each mover holds a range open, and the kernel another inside it. */
+/* Each mover holds a range open, and the kernel another inside it while it freezes pages. */
 static_assert(NH_GATE_SLOTS >= 2 * NH_MAX_MOVERS);
 
 struct nh_lane {

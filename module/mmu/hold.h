@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A region that a kthread keeps fills out of, while it moves the pages. */
+#ifndef NUMAHOME_MMU_HOLD_H
+#define NUMAHOME_MMU_HOLD_H
+
+#include "mmu.h"
+
+struct nh_hold {
+	struct nh_mmu *mmu;
+	unsigned long start;
+	struct nh_nodes occupied;	/* the other replicas have no entry there */
+};
+
+void nh_hold_begin(struct nh_mmu *mmu, unsigned long start);
+void nh_hold_end(void);
+const struct nh_hold *nh_hold_around(struct nh_mmu *mmu, unsigned long start, unsigned long end);
+
+#endif /* NUMAHOME_MMU_HOLD_H */
