@@ -18,7 +18,7 @@ void nh_pace_restart(struct nh_policy *policy)
 	pace->working = true;
 	pace->last_pending = 0;
 	pace->most_pending = 0;
-	policy->copying.turn_takers = nh_no_nodes();
+	policy->turns = (struct nh_turns){};
 	/* A process that has been looked at before is in less of a hurry. */
 	policy->sample.cautious = pace->nr_passes;
 }

@@ -163,6 +163,8 @@
 #define NH_MAX_LOSSES			(NH_WARY_LOSSES + 4)
 /* They outlast a silence this many times the last one, since steps vary in length. */
 #define NH_COPY_IDLE_SWEEPS		2
+/* A node that has had no turn anywhere for this long, or twice as long, loses its copies. */
+#define NH_TURNS_MS			8000
 /* A set is not made again to add to it any sooner, and named memory need last no longer. */
 #define NH_COPY_SETTLED_MS		1000
 /* Copies that go sooner are made ever more rarely, as their writer will come again. */

@@ -28,32 +28,49 @@ static struct readers find_readers(const struct nh_policy *policy, const struct 
 	return readers;
 }
 
+/* Returns all the nodes that have taken turns on any region of late. */
+static struct nh_nodes note_turns(struct nh_policy *policy, struct nh_nodes nodes)
+{
+	struct nh_turns *turns = &policy->turns;
+
+	if (policy->now_ms >= turns->since_ms + NH_TURNS_MS)
+		*turns = (struct nh_turns){ .earlier = turns->takers, .since_ms = policy->now_ms };
+	turns->takers = nh_nodes_or(turns->takers, nodes);
+	return nh_nodes_or(turns->takers, turns->earlier);
+}
+
 /*
  * The nodes that take turns on the region, if it is worth copying for them. Once there are
  * several, the next turn may be that of any node which takes turns elsewhere.
  */
 static struct readers find_turn_takers(struct nh_policy *policy, const struct nh_region *region)
 {
-	struct nh_nodes nodes = nh_trial_taking_turns(policy, region);
+	struct nh_nodes nodes = nh_trial_taking_turns(policy, region), all;
 
 	if (!policy->rules.copy_ownerless || !region->well_used || nh_nodes_count(nodes) < 2)
 		return (struct readers){};
 	/* A writer's turn may be many windows away, so only time shows that there is none. */
 	if (policy->now_ms < region->written_at_ms + NH_COPY_BREAK_EVEN_MS)
 		return (struct readers){};
-	policy->copying.turn_takers = nh_nodes_or(policy->copying.turn_takers, nodes);
+	all = note_turns(policy, nodes);
 	if (nh_nodes_count(nodes) >= NH_FICKLE_USERS)
-		nodes = policy->copying.turn_takers;
-	return (struct readers){ nh_nodes_count(nodes), nh_places_memory_of(&policy->places, nodes) };
+		nodes = all;
+	return (struct readers) {
+		.count = nh_nodes_count(nodes),
+		.memory = nh_places_memory_of(&policy->places, nodes),
+	};
 }
 
-/* A node that waits for its next turn has not left, unless another has had them all of late. */
-static bool has_lost_a_reader(const struct nh_policy *policy, const struct nh_region *region)
+/* The memory whose copies are still of use. A node that waits for its next turn has not left. */
+static struct nh_nodes memory_in_use(struct nh_policy *policy, const struct nh_region *region)
 {
-	if (region->copies.for_turns)
-		return nh_nodes_count(nh_region_recent_users(region)) < 2;
-	return nh_nodes_any(nh_nodes_andnot(region->copies.nodes,
-					    find_readers(policy, region, 1).memory));
+	struct nh_nodes users = nh_region_recent_users(region);
+
+	if (!nh_region_is_copied_for_turns(region))
+		return find_readers(policy, region, 1).memory;
+	if (nh_nodes_count(users) > 1)
+		users = note_turns(policy, users);
+	return nh_places_memory_of(&policy->places, users);
 }
 
 static struct nh_chunks ownerless_chunks(const struct nh_judgement *judgement)
@@ -169,11 +186,13 @@ struct nh_copy_plan nh_plan_copies(struct nh_policy *policy, struct nh_region *r
 	const struct nh_rules *rules = &policy->rules;
 	struct nh_copy_record *copies = &region->copies;
 	struct nh_copy_plan plan = {};
+	struct nh_nodes in_use;
 
 	if (rules->observe_only || !(rules->copy_ownerless || rules->copy_advised))
 		return plan;
 
-	decision->drop_copies = nh_chunks_any(copies->chunks) && has_lost_a_reader(policy, region);
+	in_use = memory_in_use(policy, region);
+	decision->drop_copies = nh_nodes_any(nh_nodes_andnot(copies->nodes, in_use));
 	if (nh_chunks_any(copies->chunks) && (decision->drop_copies || !decision->has_copies))
 		nh_copy_account_loss(policy, region);
 	else if (nh_chunks_any(copies->chunks))
@@ -183,8 +202,7 @@ struct nh_copy_plan nh_plan_copies(struct nh_policy *policy, struct nh_region *r
 		plan.expected = plan_for_readers(policy, region, decision);
 	else if (!nh_chunks_any(copies->chunks) &&
 		 !nh_backoff_holds(&copies->retry, policy->now_ms))
-		ask(policy, region, decision,
-		    (struct request){ nh_all_chunks(), find_readers(policy, region, 1).memory });
+		ask(policy, region, decision, (struct request){ nh_all_chunks(), in_use });
 	/* Also those just asked for: the node that has the originals would be left with nothing. */
 	plan.live = copies->chunks;
 	return plan;

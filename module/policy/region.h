@@ -196,6 +196,11 @@ static inline bool nh_region_shows_pages(const struct nh_region *region)
 	return !region->huge || nh_region_is_zoomed(region);
 }
 
+static inline bool nh_region_is_copied_for_turns(const struct nh_region *region)
+{
+	return region->copies.for_turns && nh_chunks_any(region->copies.chunks);
+}
+
 static inline struct nh_chunks nh_region_written_lately(const struct nh_region *region)
 {
 	struct nh_chunks chunks = {};

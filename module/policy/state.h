@@ -70,12 +70,18 @@ struct nh_old_moves {
 	u8 count;
 };
 
+/* Copies that went before they had paid. */
 struct nh_copy_account {
-	u8 losses;		/* of copies that had not yet paid, in a row */
+	u8 losses;		/* in a row */
 	bool by_write;		/* the last one */
 	u64 lost_at_ms;
 	u64 tried_at_ms;	/* when one region was last copied on trial */
-	struct nh_nodes turn_takers;	/* on any region, in this look */
+};
+
+/* The nodes that take turns on data that is worth copying. */
+struct nh_turns {
+	struct nh_nodes takers, earlier;
+	u64 since_ms;
 };
 
 struct nh_turnover {
@@ -104,6 +110,7 @@ struct nh_policy {
 	struct nh_pruning pruning;
 	struct nh_old_moves old_moves[NH_OLD_MOVES_SLOTS];
 	struct nh_copy_account copying;
+	struct nh_turns turns;
 	struct nh_sample sample;
 	u64 load[NH_MAX_NODES];		/* by the last trusted pass, and the moves since */
 	u64 held[NH_MAX_NODES];		/* in all regions, including those that sleep */

@@ -121,18 +121,20 @@ static bool is_on_trial(const struct nh_region *region)
 	return nh_region_is_tracked(region) || nh_region_is_zoomed(region);
 }
 
-/*
- * Has remote @node had it to itself for a whole long rest, and ever since? The proof must not
- * take several.
- */
-static bool has_new_owner(const struct nh_policy *policy, struct nh_region *region,
-			  const struct nh_decision *decision, int node, unsigned int streak)
+static void note_streak(const struct nh_policy *policy, struct nh_region *region,
+			unsigned int streak)
 {
 	if (streak <= 1)
 		region->alone_for_a_rest = false;
 	if (streak && !region->visit_windows &&
 	    policy->pace.period_ms >= policy->rules.period_max_ms)
 		region->alone_for_a_rest = true;
+}
+
+/* Has remote @node had it to itself for a whole long rest? The proof must not take several. */
+static bool has_new_owner(const struct nh_policy *policy, const struct nh_region *region,
+			  const struct nh_decision *decision, int node)
+{
 	return region->alone_for_a_rest &&
 	       nh_nodes_any(nh_nodes_and(decision->homes.nodes, policy->places.farther[node]));
 }
@@ -145,6 +147,7 @@ void nh_trial_review(struct nh_policy *policy, struct nh_region *region,
 	int node;
 	unsigned int streak = find_streak(region, &node);
 
+	note_streak(policy, region, streak);
 	judge_nothing(judgement);
 	decision->by_page = false;
 	if (nh_region_is_quiet(region))
@@ -157,11 +160,12 @@ void nh_trial_review(struct nh_policy *policy, struct nh_region *region,
 		enter(region, NH_REGION_WATCHED);
 		region->retrial.strikes = 0;
 	} else if (nh_region_has_verdict(region)) {
-		if (has_new_owner(policy, region, decision, node, streak))
+		if (has_new_owner(policy, region, decision, node))
 			policy->pass.pending += nh_pages_count(&region->recent);
 		if (streak < NH_DOUBTING_STREAK)
 			judge_by_verdict(region, judgement);
-	} else if (nh_region_is_zoomed(region) && nh_sample_dismiss(policy)) {
+	} else if (nh_region_is_copied_for_turns(region) ||
+		   (nh_region_is_zoomed(region) && nh_sample_dismiss(policy))) {
 		enter(region, NH_REGION_WATCHED);
 	} else if (nh_region_shows_pages(region)) {
 		decision->by_page = is_on_trial(region) || is_contested(region, 1);

@@ -4,6 +4,7 @@
 
 #include "check.h"
 #include "job.h"
+#include "policy/params.h"
 
 #define NODES		4
 #define LEARNING_MS	2000
@@ -33,7 +34,7 @@ static const struct schedule {
 };
 
 /* In each round, every node gets one of the next few tasks. */
-static void sweep(struct job *job, const struct schedule *schedule)
+static void sweep(struct job *job, const struct schedule *schedule, int nr_nodes)
 {
 	u64 rounds = job->pages / schedule->task_pages / NODES;
 	u64 step = MIN(schedule->task_pages, NH_CHUNK_PAGES);
@@ -52,7 +53,7 @@ static void sweep(struct job *job, const struct schedule *schedule)
 		for (u64 done = 0; done < schedule->task_pages; done += step) {
 			sim_advance(job->sim, sim_now_ns(job->sim) + step_ns);
 			for (int task = 0; task < NODES; task++)
-				sim_access(job->sim, nodes[task],
+				sim_access(job->sim, nodes[task] % nr_nodes,
 					   first + task * schedule->task_pages + done, step,
 					   job->pattern.access != RANDOM_READ, 1);
 		}
@@ -65,7 +66,7 @@ static double run(struct job *job, const struct schedule *schedule, unsigned int
 	struct sim_counters before = sim_counters(job->sim);
 
 	while (sweeps--)
-		sweep(job, schedule);
+		sweep(job, schedule, NODES);
 	return sim_busiest_share(before, sim_counters(job->sim));
 }
 
@@ -120,6 +121,25 @@ static void what_is_only_read_is_copied(void **state)
 	job_end(&job);
 }
 
+static void a_node_that_has_left_loses_its_copies(void **state)
+{
+	const struct schedule schedule = { .mib = 128, .task_pages = 256, .sweep_ms = 200 };
+	struct job job = job_with_copies(&schedule, RANDOM_READ);
+	struct sim_counters before;
+
+	run(&job, &schedule, COPYING_MS / schedule.sweep_ms);
+	for (int ms = 0; ms < 6 * NH_TURNS_MS; ms += schedule.sweep_ms)
+		sweep(&job, &schedule, NODES - 1);
+	before = sim_counters(job.sim);
+	sweep(&job, &schedule, NODES - 1);
+	assert_between(sim_local_share(before, sim_counters(job.sim)), 0.95, 1);
+
+	before = sim_counters(job.sim);
+	sim_access(job.sim, NODES - 1, FIRST_PAGE, job.pages, false, 1);
+	assert_between(sim_local_share(before, sim_counters(job.sim)), 0, 0.3);
+	job_end(&job);
+}
+
 static void what_is_written_is_not(void **state)
 {
 	const struct schedule *schedule = *state;
@@ -132,7 +152,12 @@ static void what_is_written_is_not(void **state)
 
 int main(void)
 {
-	return run_table(the_traffic_is_soon_even, schedules) +
-	       run_table(what_is_only_read_is_copied, schedules) +
-	       run_table(what_is_written_is_not, schedules);
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_node_that_has_left_loses_its_copies),
+	};
+
+	return run_table(the_traffic_is_soon_even, schedules) |
+	       run_table(what_is_only_read_is_copied, schedules) |
+	       run_table(what_is_written_is_not, schedules) |
+	       cmocka_run_group_tests(tests, NULL, NULL);
 }
