@@ -185,6 +185,7 @@ TEST_F(shared, data_that_two_ranks_keep_using_does_not_bounce)
 	note("%zu moves of %zu pages", moves, data.bytes / PAGE);
 	/* Half are the second rank's share. If the first is held up, all go and half return. */
 	EXPECT_LT(moves, 2 * data.bytes / PAGE);
+	/* So it is refused half at most, and less if it won some while the first was held up. */
 	EXPECT_TRUE(EVENTUALLY(counter_of(ranks[1]->pid, NUMAHOME_SKIPPED_SHARED_BYTES) >=
 			       data.bytes / 4));
 

@@ -24,6 +24,7 @@ BOOT_LIMIT_S = 600
 BACKTRACE_LIMIT_S = 15
 EXIT_LIMIT_S = 5
 POLL_S = 0.1
+LOST_DEVICE = "iotlb_to_section: Assertion"
 
 KERNEL_TROUBLE = re.compile(
     r"^\[[ \d.]+\] (?:\[[ \w]+\] )?("
@@ -141,10 +142,10 @@ class Guest:
         return None
 
     def crashed(self) -> bool:
-        """QEMU 7.2 can follow a null pointer when one CPU remaps a device that another uses."""
+        """When one CPU remaps a device that another uses, QEMU can lose its place in the map."""
         with suppress(subprocess.TimeoutExpired):
             self.qemu.wait(EXIT_LIMIT_S)
-        return self.qemu.returncode == -signal.SIGSEGV
+        return self.qemu.returncode == -signal.SIGSEGV or LOST_DEVICE in self.log()
 
     def emulator_fault(self) -> str | None:
         if ran_stale_code(self.log()):

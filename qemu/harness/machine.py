@@ -49,6 +49,7 @@ class Request:
     topology_name: str
     nodes: list[topology.Node]
     meter: bool
+    emulator: Path | None  # in place of the host's QEMU
     recording: Path | None
     recording_interval_ms: int
     rwdirs: list[Path]
@@ -99,7 +100,7 @@ def kvm_is_usable() -> bool:
 
 
 def is_emulated(request: Request) -> bool:
-    return request.meter or not kvm_is_usable()
+    return request.meter or bool(request.emulator) or not kvm_is_usable()
 
 
 def option_value(path: Path) -> str:
@@ -153,6 +154,8 @@ def virtme_arguments(request: Request, exchange: Path) -> list[str]:
         *(f"--overlay-rwdir={path}" for path in overlays()),
         *(f"--kopt={word}" for word in (*KERNEL_ARGUMENTS, *request.kernel_arguments)),
     ]
+    if request.emulator:
+        arguments.append(f"--qemu-bin={request.emulator}")
     if request.kernel.flavour in STOCK:
         arguments += ["--mods=use", f"--save-initramfs={exchange}/initramfs"]
         # The host may lack a /lib/modules to mount on.
