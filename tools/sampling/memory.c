@@ -118,3 +118,15 @@ void memory_forget(struct memory *memory)
 	mappings_free(&memory->limits);
 	*memory = (struct memory){ .pid = memory->pid, .tid = memory->pid };
 }
+
+/* NOWHERE unless the thread's affinity keeps it to one node. */
+int memory_node_of_thread(const struct topology *topology, pid_t tid)
+{
+	struct cpus cpus = {};
+	__u64 nodes;
+
+	if (sched_getaffinity(tid, sizeof(cpus), cpus.set))
+		return NOWHERE;
+	nodes = topology_nodes_of(topology, &cpus);
+	return count_nodes(nodes) == 1 ? next_node(nodes, 0) : NOWHERE;
+}

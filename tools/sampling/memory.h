@@ -4,6 +4,7 @@
 #define SAMPLING_MEMORY_H
 
 #include "sys/mappings.h"
+#include "sys/topology.h"
 
 #define NOWHERE	(-1)
 
@@ -27,5 +28,6 @@ void memory_locate(const struct memory *memory, size_t count, const __u64 *pages
 bool memory_is_huge(struct memory *memory, __u64 page, bool was_split);
 const struct mappings *memory_limits(struct memory *memory);
 void memory_forget(struct memory *memory);
+int memory_node_of_thread(const struct topology *topology, pid_t tid);
 
 #endif

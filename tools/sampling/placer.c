@@ -64,6 +64,13 @@ static size_t list_keys(const struct spans *spans, __u64 tract_pages, unsigned l
 	return count;
 }
 
+/* Forget all verdicts, but not how often pages have moved. No order may be waiting. */
+void placer_start_afresh(struct placer *placer)
+{
+	tracts_clear(&placer->tracts, &placer->policy);
+	nh_pace_restart(&placer->policy);
+}
+
 static void add_tracts(struct pass *pass)
 {
 	size_t limit = min_u64(MAX_TRACTS, MAX_ACCESSORS / count_nodes(machine->cpu_nodes));
@@ -77,9 +84,8 @@ static void add_tracts(struct pass *pass)
 			tracts_add(tracts, pass->policy, keys, count);
 		if (count <= limit && tracts->count <= limit)
 			break;
-		tracts_clear(tracts, pass->policy);
+		placer_start_afresh(pass->placer);
 		tracts->shift = max_u64(tracts->shift + 1, FIRST_COARSE_SHIFT);
-		nh_pace_restart(pass->policy);
 	}
 	free(keys);
 }

@@ -232,6 +232,20 @@ static void mark_cached(struct spans *spans)
 			span->use = SPAN_CACHED;
 }
 
+/* The age of the window in which a second node came to the span, or 0. */
+static int age_of_sharing(const struct touch *touches, const struct span *span)
+{
+	const struct touch *oldest = &touches[span->first];
+	int age = 0;
+
+	for (size_t i = span->first; i < span->end; i++)
+		oldest = touches[i].age > oldest->age ? &touches[i] : oldest;
+	for (size_t i = span->first; i < span->end; i++)
+		if (touches[i].node != oldest->node && touches[i].age > age)
+			age = touches[i].age;
+	return age;
+}
+
 /*
  * Older touches help to tell whose a span is, but not that it is in use now. Otherwise one slow
  * sweep would count in every window. Returns false if the latest has no touch in it.
@@ -240,6 +254,8 @@ static bool narrow(const struct finder *finder, struct span *span)
 {
 	__u64 grain = 1ULL << finder->rules.finest_shift, ages = 0, reach;
 	struct range seen = { ~0ULL, 0 }, users = seen, all = seen;
+	/* Writes from before it was shared were only the filling of a table. */
+	int write_memory = min_u64(age_of_sharing(finder->touches, span) ?: 1, WRITE_MEMORY);
 	bool any = false;
 
 	for (size_t i = span->first; i < span->end; i++) {
@@ -248,7 +264,7 @@ static bool narrow(const struct finder *finder, struct span *span)
 
 		ages |= 1ULL << touch->age;
 		any |= !touch->age;
-		span->written |= touch->written && touch->age < WRITE_MEMORY;
+		span->written |= touch->written && touch->age < write_memory;
 		all = range_hull(all, page);
 		if (span->nodes & node_bit(touch->node))
 			users = range_hull(users, page);

@@ -11,6 +11,13 @@
 /* While so much is remote and not understood, more samples may well help. */
 #define UNSURE_SHARE		0.1
 #define UNSURE_PATIENCE		(2 * MAX_AGE)
+/* When threads with this share of the touches change node, the policy's history is void. */
+#define MOVED_ONE_IN		8
+
+struct seat {
+	pid_t tid;
+	int node;
+};
 
 static bool are_enough(const struct touches *touches)
 {
@@ -55,6 +62,52 @@ static void find_homes(struct touches *touches, const struct memory *memory)
 	free(homes);
 }
 
+static int compare_seats(const void *a, const void *b)
+{
+	return compare_u64(((const struct seat *)a)->tid, ((const struct seat *)b)->tid);
+}
+
+/* The threads that made @touches, by ID. The caller frees them. */
+static size_t find_seats(const struct touches *touches, const struct topology *topology,
+			 struct seat **seats)
+{
+	struct seat *list = allocate(touches->count, sizeof(*list));
+	size_t count = 0;
+
+	for (size_t i = 0; i < touches->count; i++)
+		list[i].tid = touches->list[i].tid;
+	qsort(list, touches->count, sizeof(*list), compare_seats);
+	for (size_t i = 0; i < touches->count; i++) {
+		pid_t tid = list[i].tid;
+
+		if (!count || list[count - 1].tid != tid)
+			list[count++] = (struct seat){ tid, memory_node_of_thread(topology, tid) };
+	}
+	*seats = list;
+	return count;
+}
+
+/* A thread that has been bound to another node takes its evidence along. */
+static void follow_threads(struct study *study, const struct topology *topology)
+{
+	struct seat *seats;
+	size_t count = find_seats(&study->fresh, topology, &seats), moved = 0;
+
+	for (size_t i = 0; i < study->kept.count; i++) {
+		struct touch *touch = &study->kept.list[i];
+		const struct seat *seat = bsearch(&(struct seat){ .tid = touch->tid }, seats, count,
+						  sizeof(*seats), compare_seats);
+
+		if (seat && seat->node != NOWHERE && seat->node != touch->node) {
+			touch->node = seat->node;
+			moved++;
+		}
+	}
+	free(seats);
+	if (moved > study->kept.count / MOVED_ONE_IN)
+		placer_start_afresh(&study->placer);
+}
+
 /* Returns false if there is too little to go by. Otherwise the memory is open until the end. */
 bool study_begin_pass(struct study *study, const struct terms *terms, size_t touch_limit,
 		      __u64 moved_bytes, __u64 now_ms)
@@ -70,6 +123,7 @@ bool study_begin_pass(struct study *study, const struct terms *terms, size_t tou
 	if (!are_enough(&study->fresh))
 		return false;
 	memory_open(&study->memory, busiest_thread(&study->fresh));
+	follow_threads(study, &terms->topology);
 	touches_sort(&study->fresh);
 	find_homes(&study->fresh, &study->memory);
 	spans_drop_outdated(&study->kept, &study->fresh, rules);

@@ -24,6 +24,7 @@
 
 static struct {
 	int nodes, threads, thread_touches;
+	int *seats;		/* each thread's node, if they are bound */
 	__u64 cells, moved_cells, now_ms;
 	__s8 *homes;
 	struct terms terms;
@@ -45,6 +46,11 @@ void memory_close(struct memory *)
 
 void memory_forget(struct memory *)
 {
+}
+
+int memory_node_of_thread(const struct topology *, pid_t tid)
+{
+	return job.seats ? job.seats[tid - 1] : NOWHERE;
 }
 
 bool memory_is_huge(struct memory *, __u64, bool)
@@ -138,7 +144,7 @@ static void touch(int thread, __u64 cell)
 	touches_add(&job.study.fresh, (struct touch){
 		.page = FIRST_PAGE + cell * CELL_PAGES + below(CELL_PAGES),
 		.tid = thread + 1,
-		.node = thread % job.nodes,
+		.node = job.seats ? job.seats[thread] : thread % job.nodes,
 	});
 }
 
@@ -239,7 +245,7 @@ static void a_table_that_was_filled_is_soon_called_read_only(void **)
 		touch(0, anywhere(0));
 		job.study.fresh.list[i].written = true;
 	}
-	run(anywhere, 8);
+	run(anywhere, 5);
 	figures_add_to_locality(&job.study.figures, &locality);
 	assert_in_range(100 * locality.remote_accesses[NUMAHOME_CAUSE_SHARED_READ] /
 			locality.accesses, 67, 80);
@@ -271,6 +277,28 @@ static void memory_goes_only_to_its_sharers(void **)
 	run(in_pairs, 200);
 	assert_in_range(local_share(in_pairs), 47, 53);
 	assert_in_range(moves_in_percent(), 60, 85);
+}
+
+static void run_pairs(int windows)
+{
+	while (windows--) {
+		for (int i = 0; i < job.threads * job.thread_touches; i++)
+			touch(i % job.threads, own_part(i % job.threads / 2));
+		end_window();
+	}
+}
+
+static void pages_follow_sharers_that_are_brought_together(void **)
+{
+	int apart[] = { 0, 1, 2, 3, 0, 1, 2, 3 }, together[] = { 0, 0, 1, 1, 2, 2, 3, 3 };
+
+	start(4, 8, 64 * MIB);
+	job.thread_touches = 20;
+	job.seats = apart;
+	run_pairs(16);
+	job.seats = together;
+	run_pairs(4);
+	assert_in_range(local_share(own_part), 95, 100);
 }
 
 static void cold_neighbours_stay(void **)
@@ -332,6 +360,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test_teardown(owners_that_alternate_are_told_apart, finish),
 		cmocka_unit_test_teardown(shared_memory_is_spread_once, finish),
 		cmocka_unit_test_teardown(memory_goes_only_to_its_sharers, finish),
+		cmocka_unit_test_teardown(pages_follow_sharers_that_are_brought_together, finish),
 		cmocka_unit_test_teardown(cold_neighbours_stay, finish),
 		cmocka_unit_test_teardown(one_slow_serial_sweep_moves_next_to_nothing, finish),
 		cmocka_unit_test_teardown(a_terabyte_comes_home_in_50_mib, finish),
