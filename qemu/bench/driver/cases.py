@@ -40,6 +40,7 @@ CPU_CAP_PERCENT = 5
 BANDWIDTH_CAP_MIB = 16
 SLOW_SWEEP_SECONDS = 6
 MULTI_GENERATION_LRU = "/sys/kernel/mm/lru_gen/enabled"
+BALANCING_SYSCTL = "/proc/sys/kernel/numa_balancing"
 
 
 @dataclass(frozen=True)
@@ -132,7 +133,7 @@ class Case:
     @property
     def runs_natively(self) -> bool:
         """A real host has one topology, and we leave its tunables and cgroups alone."""
-        return self.group not in GUEST_GROUPS and self.spare_mib is None
+        return self.group not in GUEST_GROUPS and self.spare_mib is None and not self.real
 
 
 def pattern(name: str, seconds: int) -> Case:
@@ -238,6 +239,11 @@ def on_stock(case: Case, judged_against: str = "") -> Case:
         guest=STOCK_GUEST,
         judged_against=judged_against,
     )
+
+
+def real_on_stock(name: str) -> Case:
+    """Balancing stays on, as distributions have it, for the shared memory that sampling leaves."""
+    return replace(on_stock(real(name, "real")), settings={BALANCING_SYSCTL: 1})
 
 
 UNPINNED = Case(
@@ -360,6 +366,7 @@ CASES = {
         on_stock(program("solver", 15)),
         on_stock(program("matvec", 15)),
         on_stock(program("montecarlo", 9)),
+        *map(real_on_stock, REAL_PROGRAMS),
         *map(sharers, ("pairs", "unpinned", "processes", "groups")),
         *map(sharers, ("stencil", "pipeline", "well-placed")),
         footprint("sparse", 4, 16),

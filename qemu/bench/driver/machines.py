@@ -16,16 +16,8 @@ from pathlib import Path
 from typing import Any
 
 from . import BenchError, figures
-from .cases import LAUNCHERS, PEERS, SAMPLED_THREADS, SAMPLING, Guest
-from .plan import (
-    BALANCING_SYSCTL,
-    TUNABLES,
-    Trial,
-    host_preparations,
-    longest_work,
-    order_for_runner,
-    time_limit,
-)
+from .cases import BALANCING_SYSCTL, LAUNCHERS, PEERS, SAMPLED_THREADS, SAMPLING, Guest
+from .plan import TUNABLES, Trial, host_preparations, longest_work, order_for_runner, time_limit
 from .results import Run
 
 ROOT = Path(__file__).resolve().parents[3]

@@ -5,10 +5,20 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from . import BenchError
-from .cases import CASES, GROUPS, LAUNCHERS, NUMAD, PAGE_SIZES, PEERS, STATIC, WITH_BALANCING, Case
+from .cases import (
+    BALANCING_SYSCTL,
+    CASES,
+    GROUPS,
+    LAUNCHERS,
+    NUMAD,
+    PAGE_SIZES,
+    PEERS,
+    STATIC,
+    WITH_BALANCING,
+    Case,
+)
 from .runner import MOUNT_POINT
 
-BALANCING_SYSCTL = "/proc/sys/kernel/numa_balancing"
 TUNABLES = "/sys/kernel/numahome"
 HUGETLB_POOL = "/sys/devices/system/node/node{}/hugepages/hugepages-2048kB/nr_hugepages"
 # Every guest of qemu/run has it, empty.

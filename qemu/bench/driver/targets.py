@@ -200,16 +200,14 @@ def traps(case: str, share: float) -> Target:
     return Target(case, text, "traps", "<=", lambda w: share * w.of(BALANCING, "traps")).only("4k")
 
 
-def sooner(case: str, figure: str) -> list[Target]:
-    target = Target(
-        case, "95% home no later than balancing", figure, "<=", lambda w: w.balancing_time(figure)
-    )
-    halved = replace(
-        target,
-        text="95% home in half of balancing's time",
-        limit=lambda w: w.balancing_time(figure) / 2,
-    )
-    return [target.only("4k"), halved.only("huge")]
+def no_later(cases: str, figure: str) -> Target:
+    text = "95% home no later than balancing"
+    return Target(cases, text, figure, "<=", lambda w: w.balancing_time(figure))
+
+
+def in_half_the_time(cases: str, figure: str) -> Target:
+    text = "95% home in half of balancing's time"
+    return Target(cases, text, figure, "<=", lambda w: w.balancing_time(figure) / 2)
 
 
 def at_half_the_speed(cases: str, figure: str) -> Target:
@@ -272,7 +270,7 @@ NEAR_ORACLE = Target(PROGRAMS, "95% of the oracle", "of_oracle", ">=", 0.95)
 MODELLED_TIME = Target(
     PROGRAMS, "modelled time at most the best peer's plus 1%", "model_over_best_peer", "<=", 1.01
 )
-REAL = " ".join(case.name for case in CASES.values() if case.real)
+REAL = " ".join(case.name for case in CASES.values() if case.real and NUMAHOME in case.contenders)
 REAL_UNPINNED = " ".join(c.name for c in CASES.values() if c.real and THREADS in c.contenders)
 GATHERING = "threads-pairs threads-unpinned threads-processes threads-groups"
 OF_REAL_PROGRAMS = (
@@ -288,8 +286,9 @@ TARGETS = (
     at_least(SERIAL, 0.99, "home"),
     few_moves(SERIAL, 0.05),
     traps("serial", 0.10),
-    *sooner("serial", "seconds_to_home"),
-    *sooner("shift", "seconds_to_home_again"),
+    in_half_the_time("serial ten-times", "seconds_to_home"),
+    no_later("shift", "seconds_to_home_again").only("4k"),
+    in_half_the_time("shift", "seconds_to_home_again").only("huge"),
     Target("placed", "no moves", "moves", "<=", 0),
     traps("placed", 0.01),
     Target("placed", "kernel instructions up by at most 1% of user", "kernel_share", "<=",
@@ -333,7 +332,7 @@ TARGETS = (
            "<=", 1.5).copying(),
     Target("jvm", "no more kernel instructions than balancing", "cost_over_balancing", "<=", 1),
     *either_way(at_least(f"{QUICK_REACH} slow-sweep {BEYOND_BALANCING}", 0.95, "home")),
-    *either_way(sooner(QUICK_REACH, "seconds_to_home")[0]),
+    *either_way(no_later(QUICK_REACH, "seconds_to_home")),
     *either_way(Target("slow-sweep", "95% home within three sweeps", "seconds_to_home", "<=",
                        3 * SLOW_SWEEP_SECONDS)),
     at_least("serial shift skew", 0.95, "home").sampling(),

@@ -73,7 +73,7 @@ class Targets(unittest.TestCase):
     def test_never_is_no_limit(self):
         peer = run("serial", "balancing", seconds_to_home=math.inf)
         ours = run("serial", "numahome", seconds_to_home=math.inf)
-        self.assertEqual(outcome("no later", ours, peer), UNMEASURED)
+        self.assertEqual(outcome("half of", ours, peer), UNMEASURED)
 
     def test_the_promise_covers_every_way_of_running_numahome_beside_balancing(self):
         promised = {

@@ -23,7 +23,9 @@ class Planning(unittest.TestCase):
     def test_balancing_is_on_where_named_and_tunables_for_numahome(self):
         for trial in make_plan(Choices(tunables={"hot_windows": 3})):
             settings = order_for_runner(trial, 4, [])["settings"]
-            self.assertEqual(settings[BALANCING_SYSCTL], trial.contender.endswith("balancing"))
+            as_shipped = trial.case.group == "sampling" and bool(trial.case.real)
+            named = trial.contender.endswith("balancing")
+            self.assertEqual(settings[BALANCING_SYSCTL], named or as_shipped)
             tuned = any(path.startswith(TUNABLES) for path in settings)
             self.assertEqual(tuned, trial.contender.startswith("numahome"))
 
