@@ -20,6 +20,8 @@
 #define SHARER_ONE_IN		4
 /* So many fresh touches may overrule all earlier ones. */
 #define OVERRULING_TOUCHES	8
+/* A window sees only a part of a slow sweep, so overruling this share shows a new phase. */
+#define NEW_PHASE_ONE_IN	8
 /* Neighbours within this many pages that keep agreeing hint at owners that are yet to show. */
 #define NEIGHBOUR_PAGES		64
 #define NEIGHBOUR_PAIRS		8
@@ -334,7 +336,7 @@ void spans_drop_outdated(struct touches *kept, const struct touches *fresh, stru
 			kept->list[first++].age = MAX_AGE;
 	}
 	/* Then the rest is outdated too, but lies where the window has too little to show that. */
-	if (2 * dropped > kept->count)
+	if (dropped > kept->count / NEW_PHASE_ONE_IN)
 		kept->count = 0;
 	free(spans.list);
 }

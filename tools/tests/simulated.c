@@ -226,6 +226,39 @@ static void a_new_phase_overrules_a_long_past(void **)
 	assert_in_range(local_share(next_part), 95, 100);
 }
 
+/* Each thread sweeps the part @shift places on, and is sampled for half of the time. */
+static void sweep(int shift, int touches_per_sweep, int windows)
+{
+	static __u64 time;
+	__u64 part = job.cells / job.nodes;
+
+	while (windows--) {
+		for (int i = 0; i < job.thread_touches; i++, time++) {
+			for (int thread = 0; thread < job.threads; thread++)
+				touch(thread, (thread + shift) % job.nodes * part +
+					      time * part / touches_per_sweep % part);
+		}
+		time += job.thread_touches + below(job.thread_touches);
+		end_window();
+		job.now_ms += WINDOW_MS;
+	}
+}
+
+static void the_old_owners_of_a_slow_sweep_are_soon_forgotten(void **)
+{
+	int sum = 0, count = 0;
+
+	for (int touches = 70; touches < 150; touches += 5, count++) {
+		start(4, 4, 256 * MIB);
+		job.thread_touches = 40;
+		sweep(0, touches, 24);
+		sweep(1, touches, 20);
+		sum += local_share(next_part);
+		finish(NULL);
+	}
+	assert_in_range(sum / count, 93, 100);
+}
+
 static void threads_that_seldom_run_show_a_new_phase_too(void **)
 {
 	start(4, 4, 256 * MIB);
@@ -355,6 +388,7 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_teardown(parts_come_home_despite_visitors, finish),
 		cmocka_unit_test_teardown(a_new_phase_overrules_a_long_past, finish),
+		cmocka_unit_test(the_old_owners_of_a_slow_sweep_are_soon_forgotten),
 		cmocka_unit_test_teardown(threads_that_seldom_run_show_a_new_phase_too, finish),
 		cmocka_unit_test_teardown(a_table_that_was_filled_is_soon_called_read_only, finish),
 		cmocka_unit_test_teardown(owners_that_alternate_are_told_apart, finish),
