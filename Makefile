@@ -21,7 +21,7 @@ HEADERS_FIT = $(if $(wildcard $(KDIR)/Makefile),$(shell \
 HAS_HEADERS = $(if $(filter file,$(origin KDIR)),$(HEADERS_FIT),yes)
 MODULE_SOURCES = $(shell cd module && find * -name Kbuild -o -name '*.[ch]' ! -name '*.mod.c')
 
-.PHONY: all module tools tools-check install demo test soak bench bench-sampling lint
+.PHONY: all module tools tools-check install demo test soak soak-short bench bench-sampling lint
 .PHONY: check-builds clean help
 
 all: tools $(if $(HAS_HEADERS),module) ## Build the tool, and the module if KDIR has headers
@@ -72,9 +72,11 @@ test: ## Run the tests in QEMU guests; ONLY='NAME...' picks lines of qemu/suites
 	@qemu/setup run test
 	@qemu/suite test $(foreach pattern,$(ONLY),'$(pattern)')
 
-soak: ## Run the long tests of qemu/suites/soak; takes ONLY too
+soak: ## Run the long tests of qemu/suites/soak, for many hours; takes ONLY too
+soak-short: ## Run some of each kind of them, within two hours
+soak soak-short:
 	@qemu/setup run test soak
-	@qemu/suite soak $(foreach pattern,$(ONLY),'$(pattern)')
+	@qemu/suite $@ $(foreach pattern,$(ONLY),'$(pattern)')
 
 bench: ## Compare numahome with its peers; takes ONLY='CASE...', ARGS='OPTION...' and NATIVE=1
 	@status=0; for part in $(BENCH_PARTS); do $(MAKE) $$part || status=1; done; exit $$status
