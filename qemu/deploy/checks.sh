@@ -72,7 +72,7 @@ prepare_guest() {
 	mount -t overlay -o lowerdir=/usr,upperdir=/run/usr/upper,workdir=/run/usr/work usr /usr ||
 		bail_out "cannot make /usr writable"
 	echo 0 >/proc/sys/kernel/numa_balancing
-	cp "$(command -v pattern)" /usr/local/bin
+	cp "$(command -v pattern)" "$(command -v sharers)" /usr/local/bin
 	PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin
 	cd /tmp || exit
 }

@@ -40,7 +40,7 @@ static enum numahome_cause why_remote(const struct touch *touch, const struct sp
 	const struct tracts *tracts = &placer->tracts;
 	const struct tract *tract;
 
-	if (span->use == SPAN_SHARED)
+	if (span->use == SPAN_SHARED || (span->use == SPAN_UNSURE && span->seems_shared))
 		return span->written ? NUMAHOME_CAUSE_SHARED_WRITTEN : NUMAHOME_CAUSE_SHARED_READ;
 	if (span->use == SPAN_UNSURE)
 		return NUMAHOME_CAUSE_UNDECIDED;

@@ -181,12 +181,21 @@ static bool neighbours_agree(const struct touch *touches, const struct span *spa
 	return pairs >= NEIGHBOUR_PAIRS && 4 * agreeing > 3 * pairs;
 }
 
+static bool has_no_main_user(const struct tally *tally)
+{
+	for_each_node(node, tally->nodes)
+		if (3 * tally->counts[node] > 2 * tally->total)
+			return false;
+	return true;
+}
+
 static void judge_span(const struct finder *finder, struct span *span)
 {
 	__u64 pages = range_bytes(span->pages), regions = pages / NUMAHOME_REGION_PAGES;
 	struct tally tally;
 
 	tally_touches(&tally, finder->touches, span->first, span->end);
+	span->seems_shared = has_no_main_user(&tally) && !neighbours_agree(finder->touches, span);
 	if ((int)tally.total < MIN_TOUCHES + __builtin_ctzll(regions ?: 1) ||
 	    pages / tally.total > finder->rules.widest_gap)
 		return;

@@ -17,6 +17,7 @@ struct span {
 	__u32 first, end;	/* its touches */
 	__u64 nodes;		/* the owner, or the sharers */
 	enum span_use use;
+	bool seems_shared;	/* enough for a report, even if it is too unsure for a move */
 	bool written;		/* lately */
 };
 
