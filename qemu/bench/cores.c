@@ -17,7 +17,8 @@
 #include "lib/team.h"
 #include "output.h"
 
-#define PART_BYTES	(4 * MIB)
+/* With half of this, a job with one CPU on each node is at the edge of its quota for tables. */
+#define PART_BYTES	(8 * MIB)
 #define BUFFER_BYTES	(256 * KIB)
 #define POLL_S		0.1
 #define LIMIT_S		60
@@ -44,10 +45,13 @@ static void measure(struct worker *worker, const char *name, work_fn *work)
 	struct interrupts interrupts = {};
 	struct meter_counts counts = {};
 	struct json_object *phase;
+	struct locking locking;
 	double began = 0;
 
 	meet();
 	if (!worker->index) {
+		if (exists(LOCK_STAT))
+			write_text(LOCK_STAT, "0");
 		interrupts = read_interrupts();
 		counts = meter_read().counts;
 		began = now();
@@ -61,6 +65,11 @@ static void measure(struct worker *worker, const char *name, work_fn *work)
 	put_count(phase, "instructions", meter_counts_since(&counts).kernel);
 	put_number(phase, "seconds", now() - began);
 	put_count(phase, "interrupts", read_interrupts().between_cpus - interrupts.between_cpus);
+	if (!exists(LOCK_STAT))
+		return;
+	locking = read_locking();
+	put_count(phase, "contentions", locking.contentions);
+	put_count(phase, "bounces", locking.bounces);
 }
 
 static char *part_at(int index)

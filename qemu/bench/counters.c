@@ -9,7 +9,9 @@
 #include <unistd.h>
 
 #include "counters.h"
+#include "lib/util.h"
 
+#define LOCK_STAT_SWITCH "/proc/sys/kernel/lock_stat"
 #define TRAP_EVENT_ID "/sys/kernel/tracing/events/exceptions/page_fault_user/id"
 
 static FILE *open_or_exit(const char *path)
@@ -78,6 +80,30 @@ struct interrupts read_interrupts(void)
 	free(line);
 	fclose(file);
 	return interrupts;
+}
+
+/* Reading takes many locks itself, so the counting stops meanwhile. */
+struct locking read_locking(void)
+{
+	struct locking sum = {};
+	char line[512];
+	FILE *file;
+
+	write_text(LOCK_STAT_SWITCH, "0");
+	file = open_or_exit(LOCK_STAT);
+	while (fgets(line, sizeof(line), file)) {
+		const char *columns = strrchr(line, ':');
+		struct locking class;
+
+		if (columns && sscanf(columns, ": %*u %llu %*f %*f %*f %*f %llu", &class.contentions,
+				      &class.bounces) == 2) {
+			sum.contentions += class.contentions;
+			sum.bounces += class.bounces;
+		}
+	}
+	fclose(file);
+	write_text(LOCK_STAT_SWITCH, "1");
+	return sum;
 }
 
 /*

@@ -21,6 +21,15 @@ struct interrupts {
 	__u64 between_cpus;
 };
 
+#define LOCK_STAT	"/proc/lock_stat"
+
+/* Summed over all classes of lock, since 0 was written to that file. */
+struct locking {
+	__u64 contentions;
+	__u64 bounces;		/* acquisitions on another CPU than the last */
+};
+
+struct locking read_locking(void);
 struct interrupts read_interrupts(void);
 struct vm_events read_vm_events(void);
 int open_trap_counter(pid_t thread, bool with_children);

@@ -15,6 +15,7 @@ PROGRAM_DIRECTORIES = (BUILD / "tools", BUILD / "bench/bin", METER / "bin")
 MAKE = ("make", "--silent", "--no-print-directory", JOBS)
 MODULE_OPTIONS = {
     "patched": [],
+    "lockstat": [],
     "checked": ["CONFIG_NUMAHOME_DEBUG=y"],
     "debug": ["CONFIG_NUMAHOME_DEBUG=y"],
     "stock": ["CONFIG_DEBUG_INFO_BTF_MODULES="],
