@@ -58,7 +58,9 @@ static struct page **find_copies(struct fill *fill)
 
 static u64 or_its_copy(u64 leaf, struct page **copies, unsigned int index)
 {
-	return copies && copies[index] ? nh_point_at_copy(leaf, NH_LEVEL_PAGE, copies[index]) : leaf;
+	if (copies && copies[index])
+		return nh_point_at_copy(leaf, NH_LEVEL_PAGE, copies[index]);
+	return leaf;
 }
 
 static void fill_zoomed(u64 *table, u64 huge, struct page **copies, unsigned int first,

@@ -26,7 +26,7 @@ static bool is_all_accessed(const u64 *line)
 
 #pragma GCC unroll 8
 	for (int i = 0; i < NH_LINE_ENTRIES; i++)
-		all &= data_race(line[i]);
+		all &= line[i];
 	return all & NH_ACCESSED;
 }
 
@@ -38,7 +38,7 @@ static unsigned long read_line(const u64 *line)
 		return BIT(NH_LINE_ENTRIES) - 1;
 #pragma GCC unroll 8
 	for (int i = NH_LINE_ENTRIES - 1; i >= 0; i--)
-		accessed = 2 * accessed + !!(data_race(line[i]) & NH_ACCESSED);
+		accessed = 2 * accessed + !!(line[i] & NH_ACCESSED);
 	return accessed;
 }
 
@@ -68,7 +68,8 @@ static void collect_pages(u64 *table, bool clear, struct nh_sighting *sighting)
 
 		seen |= any;
 		if (any & NH_ACCESSED)
-			chunks[BIT_WORD(first)] |= read_line(table + first) << first % BITS_PER_LONG;
+			chunks[first / NH_CHUNK_PAGES] |=
+				read_line(table + first) << first % NH_CHUNK_PAGES;
 	}
 	sighting->huge = seen & NH_ZOOMED;
 

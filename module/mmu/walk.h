@@ -42,14 +42,17 @@ static inline unsigned long nh_entry_end(int level, unsigned long addr)
 	return (addr | (nh_level_size(level) - 1)) + 1;
 }
 
-/* The bits that any entry of a cache line has. Most lines of most tables can be passed over. */
+/*
+ * The bits that any entry of a cache line has. Most lines of most tables can be passed over.
+ * Entries may change meanwhile, so one that is to be used must be read again.
+ */
 static inline u64 nh_line_bits(const u64 *line)
 {
 	u64 any = 0;
 
 #pragma GCC unroll 8
 	for (int i = 0; i < NH_LINE_ENTRIES; i++)
-		any |= data_race(line[i]);
+		any |= line[i];
 	return any;
 }
 
@@ -75,7 +78,8 @@ static inline unsigned long nh_skip_empty(struct nh_cursor at, unsigned long add
 					  unsigned long end)
 {
 	unsigned int here = nh_level_index(at.level, addr);
-	unsigned int last = nh_level_index(at.level, min(end, nh_entry_end(at.level + 1, addr)) - 1);
+	unsigned long table_end = nh_entry_end(at.level + 1, addr);
+	unsigned int last = nh_level_index(at.level, min(end, table_end) - 1);
 	unsigned int next = nh_next_entry(at.slot - here, here + 1, last + 1, NH_PRESENT);
 
 	return nh_entry_end(at.level, addr) + (next - here - 1) * nh_level_size(at.level);

@@ -95,8 +95,8 @@ struct locking read_locking(void)
 		const char *columns = strrchr(line, ':');
 		struct locking class;
 
-		if (columns && sscanf(columns, ": %*u %llu %*f %*f %*f %*f %llu", &class.contentions,
-				      &class.bounces) == 2) {
+		if (columns && sscanf(columns, ": %*u %llu %*f %*f %*f %*f %llu",
+				      &class.contentions, &class.bounces) == 2) {
 			sum.contentions += class.contentions;
 			sum.bounces += class.bounces;
 		}
