@@ -117,7 +117,9 @@ check-builds: ## Compile the patches and the module under Debian's config, and p
 	@qemu/setup run
 	@qemu/check-builds
 
-.PHONY: deb rpm kernel-deb
+SITE_CONFIG = $(or $(CONFIG),/boot/config-$(shell uname -r))
+
+.PHONY: deb rpm kernel-deb kernel-rpm
 deb: ## Build Debian packages of the tool, the module (DKMS) and the Slurm plugin in build/deb
 	@qemu/setup deb
 	@debian/build-packages
@@ -127,12 +129,15 @@ rpm: ## Build RPM packages of the same in build/rpm; ARGS='OPTION...' goes to rp
 
 kernel-deb: ## Package a patched kernel from CONFIG=FILE and SOURCE=TARBALL in build/kernel-deb
 	@qemu/setup kernel-deb
-	@debian/build-kernel '$(or $(CONFIG),/boot/config-$(shell uname -r))' '$(SOURCE)'
+	@patches/package-kernel deb '$(SITE_CONFIG)' '$(SOURCE)'
+
+kernel-rpm: ## The same as RPM packages, in build/kernel-rpm
+	@patches/package-kernel rpm '$(SITE_CONFIG)' '$(SOURCE)'
 
 clean: ## Remove build/; the kernels in the cache stay
 	rm -rf $(BUILD)
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
-	@echo "LINUX=VERSION picks the kernel of demo, test, soak, bench, check-builds and kernel-deb:" \
+	@echo "LINUX=VERSION picks the kernel of demo, test, soak, bench, check-builds and kernel-*:" \
 		$(notdir $(wildcard patches/[0-9]*))
