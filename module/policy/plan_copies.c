@@ -64,10 +64,11 @@ static struct readers find_turn_takers(struct nh_policy *policy, const struct nh
 /* The memory whose copies are still of use. A node that waits for its next turn has not left. */
 static struct nh_nodes memory_in_use(struct nh_policy *policy, const struct nh_region *region)
 {
-	struct nh_nodes users = nh_region_recent_users(region);
+	struct nh_nodes users;
 
 	if (!nh_region_is_copied_for_turns(region))
 		return find_readers(policy, region, 1).memory;
+	users = nh_region_recent_users(region);
 	if (nh_nodes_count(users) > 1)
 		users = note_turns(policy, users);
 	return nh_places_memory_of(&policy->places, users);
