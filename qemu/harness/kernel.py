@@ -30,7 +30,11 @@ FULL_BUILD_OBJECTS = 1500
 BUILD_IDENTITY = {"KBUILD_BUILD_USER": "numahome", "KBUILD_BUILD_HOST": "guest"}
 # KASAN is kept out of the other checkers' bookkeeping, where an emulator would spend most time.
 CHECKERS = ("lockdep", "kmemleak", "smp_processor_id", "trace_preemptirq", "unwind_frame")
-MAKE_VARIABLES = {"debug": [f"KASAN_SANITIZE_{name}.o=n" for name in CHECKERS]}
+MAKE_VARIABLES = {
+    "patched": [],
+    "debug": [f"KASAN_SANITIZE_{name}.o=n" for name in CHECKERS],
+    "lockstat": [],
+}
 
 
 @dataclass(frozen=True)
@@ -68,7 +72,7 @@ def compile_with_progress(flavour: str, objects: Path) -> None:
     start = shown = time.monotonic()
     interval, ending = (1, "\r") if sys.stderr.isatty() else (30, "\n")
     compiled = 0
-    variables = MAKE_VARIABLES.get(configuration(flavour), [])
+    variables = MAKE_VARIABLES[configuration(flavour)]
     make_words = ["make", "--no-print-directory", JOBS, "LOCALVERSION=", *variables]
     with subprocess.Popen(
         [*make_words, "bzImage", "modules", "headers"],
@@ -137,7 +141,7 @@ def find_kernel(source: Source, flavour: str) -> Kernel:
     options = wanted_options(source, flavour)
     patches = (patch.read_text() for patch in patches_of(source, flavour))
     compiler = capture("gcc", "-dumpfullversion")
-    settings = (kconfig.render(options), *MAKE_VARIABLES.get(configuration(flavour), []))
+    settings = (kconfig.render(options), *MAKE_VARIABLES[configuration(flavour)])
     key = digest(source.version, compiler, *settings, *patches)
     snapshot = SNAPSHOTS / f"{flavour}-{key}"
     if not snapshot.exists():

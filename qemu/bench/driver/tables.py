@@ -28,8 +28,15 @@ COLUMNS = {
 }
 # One more table, for the groups whose own table has none of these.
 FROM_EXEC = ["kernel_from_exec", "traps_from_exec", "interrupts_from_exec", "ipis_from_exec"]
-ORACLE = ["oracle", "of_oracle", "oracle_copied", "of_oracle_copied", "oracle_unsplit"]
-ORACLE += ["foreseen", "foreseen_copied"]
+ORACLE = [
+    "oracle",
+    "of_oracle",
+    "oracle_copied",
+    "of_oracle_copied",
+    "oracle_unsplit",
+    "foreseen",
+    "foreseen_copied",
+]
 MODEL_TITLE = "Modelled time (a model, not a measurement): ms from exec, for equal work"
 NATIVE_COLUMNS = ["seconds", "work_rate", "watts", "joules_per_work"]
 # More than this many moves a page that the sampling did not see, and the reader is told.
