@@ -10,7 +10,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import debian, kconfig, series
+from . import debian, kconfig, packaged, series
 from .host import CACHE, JOBS, ROOT, HarnessError, capture, digest, locked, say, staged
 from .source import Source, sync
 
@@ -20,7 +20,10 @@ BASELINES = {"patched": "unpatched", "debug": "unpatched-debug"}
 CONFIGURED_AS = {baseline: flavour for flavour, baseline in BASELINES.items()}
 # Debian's own images, and their series if it is not the chosen one.
 STOCK = {"stock": None, "stock-6.1": "6.1", "stock-7.2": "7.2"}
-FLAVOURS = (*FRAGMENTS, *BASELINES.values(), *STOCK)
+PACKAGED = "packaged"
+# These have their drivers in modules.
+MODULAR = (PACKAGED, *STOCK)
+FLAVOURS = (*FRAGMENTS, *BASELINES.values(), *MODULAR)
 CONFIGS = ROOT / "qemu/config"
 OPTION_PREFIX = "CONFIG_NUMAHOME_"
 SNAPSHOTS = CACHE / "kernels"
@@ -128,22 +131,42 @@ def build(source: Source, flavour: str, options: kconfig.Options, snapshot: Path
         prune_snapshots(flavour)
 
 
-def stock_kernel(flavour: str, version: str) -> Kernel:
-    root = debian.stock_root(version)
-    headers = root / f"usr/src/linux-headers-{root.name}"
-    return Kernel(flavour, version, root / f"boot/vmlinuz-{root.name}", headers)
+def unpacked_kernel(flavour: str, version: str, root: Path, release: str) -> Kernel:
+    headers = root / f"usr/src/linux-headers-{release}"
+    return Kernel(flavour, version, root / f"boot/vmlinuz-{release}", headers)
+
+
+def snapshot_path(source: Source, flavour: str, *settings: str) -> Path:
+    patches = (patch.read_text() for patch in patches_of(source, flavour))
+    compiler = capture("gcc", "-dumpfullversion")
+    return SNAPSHOTS / f"{flavour}-{digest(source.version, compiler, *settings, *patches)}"
+
+
+def packaged_kernel(source: Source) -> Kernel:
+    options = packaged.options(source)
+    snapshot = snapshot_path(source, PACKAGED, kconfig.render(options))
+    work = source.directory / PACKAGED
+    with locked(work, "packaging a kernel"):
+        if not snapshot.exists():
+            say(f"Packaging a kernel in {work}")
+            work.mkdir(exist_ok=True)
+            packaged.build(source, options, work, snapshot)
+            prune_snapshots(PACKAGED)
+    os.utime(snapshot)
+    return unpacked_kernel(PACKAGED, source.series, snapshot, packaged.release(snapshot))
 
 
 def find_kernel(source: Source, flavour: str) -> Kernel:
     """Return the kernel for today's source, patches and config, building it if need be."""
     if flavour in STOCK:
-        return stock_kernel(flavour, STOCK[flavour] or source.series)
+        version = STOCK[flavour] or source.series
+        root = debian.stock_root(version)
+        return unpacked_kernel(flavour, version, root, root.name)
+    if flavour == PACKAGED:
+        return packaged_kernel(source)
     options = wanted_options(source, flavour)
-    patches = (patch.read_text() for patch in patches_of(source, flavour))
-    compiler = capture("gcc", "-dumpfullversion")
-    settings = (kconfig.render(options), *MAKE_VARIABLES[configuration(flavour)])
-    key = digest(source.version, compiler, *settings, *patches)
-    snapshot = SNAPSHOTS / f"{flavour}-{key}"
+    variables = MAKE_VARIABLES[configuration(flavour)]
+    snapshot = snapshot_path(source, flavour, kconfig.render(options), *variables)
     if not snapshot.exists():
         build(source, flavour, options, snapshot)
     os.utime(snapshot)

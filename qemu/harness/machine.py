@@ -13,7 +13,7 @@ from pathlib import Path
 
 from . import products, topology
 from .host import BUILD, ROOT, capture
-from .kernel import STOCK, Kernel
+from .kernel import MODULAR, Kernel
 from .source import Source
 
 SCRATCH_DISK_BYTES = 1 << 30
@@ -156,7 +156,7 @@ def virtme_arguments(request: Request, exchange: Path) -> list[str]:
     ]
     if request.emulator:
         arguments.append(f"--qemu-bin={request.emulator}")
-    if request.kernel.flavour in STOCK:
+    if request.kernel.flavour in MODULAR:
         arguments += ["--mods=use", f"--save-initramfs={exchange}/initramfs"]
         # The host may lack a /lib/modules to mount on.
         arguments += ["--overlay-rwdir=/usr"]

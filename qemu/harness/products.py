@@ -16,6 +16,7 @@ MAKE = ("make", "--silent", "--no-print-directory", JOBS)
 MODULE_OPTIONS = {
     "patched": [],
     "lockstat": [],
+    "packaged": [],
     "checked": ["CONFIG_NUMAHOME_DEBUG=y"],
     "debug": ["CONFIG_NUMAHOME_DEBUG=y"],
     "stock": ["CONFIG_DEBUG_INFO_BTF_MODULES="],
