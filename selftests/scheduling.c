@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* numahome's kthreads drive no unpinned thread off its node, and real load still does. */
+/* Unpinned threads keep to their nodes, and real load still moves them. */
 #include <numa.h>
 #include <sched.h>
 
@@ -9,6 +9,8 @@
 #define PHASES		3
 #define PHASE_MS	1500
 #define HOG_TRIALS	7
+#define ERRANDS		8
+#define NAPS_TO_RETURN	200
 
 static long hops;
 static int whereabouts[NUMAHOME_MAX_NODES];
@@ -165,6 +167,38 @@ TEST_F(unpinned, a_thread_escapes_from_a_real_time_task)
 	for (int i = 0; i < HOG_TRIALS; i++)
 		escapes += escapes_from_a_hog();
 	EXPECT_GT(escapes, HOG_TRIALS / 2);
+}
+
+static void work_on(int node, double seconds)
+{
+	MUST(numa_run_on_node(node));
+	for (double end = now() + seconds; now() < end;)
+		;
+	MUST(numa_run_on_node(-1));
+}
+
+static bool wakes_up_on(int node)
+{
+	for (int i = 0; i < NAPS_TO_RETURN && current_node() != node; i++)
+		nap_ms(1);
+	return current_node() == node;
+}
+
+/* The second round shows that a long stay makes another node the usual one. */
+TEST_F(unpinned, a_displaced_thread_wakes_up_on_its_usual_node)
+{
+	int usual = nodes[0], other = nodes[1];
+
+	for (int move = 0; move < 2; move++) {
+		work_on(usual, 1.5);
+		for (int i = 0; i < ERRANDS; i++) {
+			work_on(usual, 0.05);
+			work_on(other, 0);
+			ASSERT_TRUE(wakes_up_on(usual));
+		}
+		usual = nodes[1];
+		other = nodes[0];
+	}
 }
 
 TEST_HARNESS_MAIN
