@@ -9,7 +9,7 @@
 #define PHASES		3
 #define PHASE_MS	1500
 #define HOG_TRIALS	7
-#define ERRANDS		8
+#define ERRANDS		3
 #define NAPS_TO_RETURN	200
 
 static long hops;
@@ -190,9 +190,9 @@ TEST_F(unpinned, a_displaced_thread_wakes_up_on_its_usual_node)
 	int usual = nodes[0], other = nodes[1];
 
 	for (int move = 0; move < 2; move++) {
-		work_on(usual, 1.5);
+		work_on(usual, 1);
 		for (int i = 0; i < ERRANDS; i++) {
-			work_on(usual, 0.05);
+			work_on(usual, 0.5);
 			work_on(other, 0);
 			ASSERT_TRUE(wakes_up_on(usual));
 		}

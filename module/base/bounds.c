@@ -23,9 +23,20 @@ struct nh_nodes nh_bounds_of_task(struct task_struct *task)
 	return nodes;
 }
 
+static void note_busiest(struct nh_bounds *bounds, struct task_struct *thread, u64 ns)
+{
+	int usual = READ_ONCE(thread->numa_preferred_nid), nid = cpu_to_node(task_cpu(thread));
+
+	bounds->busiest_ns = ns;
+	bounds->busiest_nodes = nh_nodes_or(nh_nodes_of_nid(nid),
+					    nh_nodes_of_nid(usual == NUMA_NO_NODE ? nid : usual));
+}
+
 static void add_thread(struct nh_bounds *bounds, struct task_struct *thread,
 		       struct nh_nodes with_cpus)
 {
+	u64 ns = READ_ONCE(thread->se.sum_exec_runtime);
+
 	nh_nodes_for_each(node, nh_nodes_andnot(with_cpus, bounds->cpu_nodes)) {
 		if (cpumask_intersects(&thread->cpus_mask, cpumask_of_node(nh_nid(node))))
 			nh_nodes_add(&bounds->cpu_nodes, node);
@@ -35,7 +46,9 @@ static void add_thread(struct nh_bounds *bounds, struct task_struct *thread,
 					   nh_nodes_of_nid(cpu_to_node(task_cpu(thread))));
 	bounds->tickless |= !housekeeping_cpu(task_cpu(thread), HK_TYPE_TICK);
 	bounds->faults += READ_ONCE(thread->min_flt) + READ_ONCE(thread->maj_flt);
-	bounds->cpu_ns += READ_ONCE(thread->se.sum_exec_runtime);
+	bounds->cpu_ns += ns;
+	if (ns > bounds->busiest_ns)
+		note_busiest(bounds, thread, ns);
 }
 
 /* A policy restricts where pages may be. Within its nodes, any place keeps its promise. */

@@ -15,6 +15,8 @@ struct nh_bounds {
 	bool tickless;			/* one of them is on a nohz_full CPU */
 	u64 faults;			/* of all threads, living or not */
 	u64 cpu_ns;
+	u64 busiest_ns;			/* the part of the thread that has run the longest */
+	struct nh_nodes busiest_nodes;	/* where that one is, and where it will return to */
 };
 
 /* In pages. */

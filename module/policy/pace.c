@@ -71,6 +71,15 @@ static bool silence_has_lasted(struct nh_activity *activity, int node, u64 now_m
 	return now_ms - activity->silent_since_ms[node] >= NH_SILENCE_MS;
 }
 
+/* A process in which one thread does all the work, as in an MPI rank, has no serial phases. */
+static bool only_worker_has_left(const struct nh_policy *policy, int node)
+{
+	const struct nh_crew *crew = &policy->crew;
+
+	return nh_nodes_any(crew->busiest_nodes) && !nh_nodes_has(crew->busiest_nodes, node) &&
+	       crew->others_ms == policy->activity.others_ms;
+}
+
 /*
  * A window in which a busy node fell silent shows a serial phase or a descheduled CPU,
  * and would make that node's pages look like somebody else's. It is not trusted until
@@ -93,7 +102,8 @@ static bool can_trust_window(struct nh_policy *policy, struct nh_nodes nodes)
 		    nh_nodes_has(policy->window.visitors, node)) {
 			/* One weak window does not make a node's silence normal. */
 			level = max(pages, level / 2);
-		} else if (!silence_has_lasted(activity, node, policy->now_ms)) {
+		} else if (!only_worker_has_left(policy, node) &&
+			   !silence_has_lasted(activity, node, policy->now_ms)) {
 			trusted = false;
 			continue;
 		} else {
@@ -102,6 +112,8 @@ static bool can_trust_window(struct nh_policy *policy, struct nh_nodes nodes)
 		activity->pages[node] = level >= busy ? min(level, U32_MAX) : 0;
 		nh_nodes_remove(&activity->silent, node);
 	}
+	if (trusted)
+		activity->others_ms = policy->crew.others_ms;
 	return trusted;
 }
 

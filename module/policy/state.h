@@ -34,7 +34,14 @@ struct nh_pass {
 	bool trusted;		/* all of its windows were */
 };
 
+/* The thread that has run the longest, and the others. Zeroed if unknown. */
+struct nh_crew {
+	struct nh_nodes busiest_nodes;	/* where it is, and where it will return to */
+	u64 others_ms;			/* of CPU time, with those that have exited */
+};
+
 struct nh_activity {
+	u64 others_ms;			/* at the last trusted window */
 	u32 pages[NH_MAX_NODES];	/* in a window, of late; 0 if not busy */
 	struct nh_nodes silent;		/* the busy nodes that have fallen silent */
 	u64 silent_since_ms[NH_MAX_NODES];
@@ -103,6 +110,7 @@ struct nh_policy {
 	struct nh_rules rules;
 	struct nh_places places;
 	struct nh_load company;		/* of all that may share its memory; zeroed if unknown */
+	struct nh_crew crew;
 
 	/* It may read the rest. */
 	struct nh_pace pace;

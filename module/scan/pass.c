@@ -44,6 +44,10 @@ void nh_pass_read_bounds(struct nh_scan *scan)
 	lockdep_assert_held(&scan->mutex);
 	nh_bounds_read(scan->client, &bounds);
 	scan->bounds = bounds;
+	scan->policy.crew = (struct nh_crew) {
+		.busiest_nodes = bounds.busiest_nodes,
+		.others_ms = div_u64(bounds.cpu_ns - bounds.busiest_ns, NSEC_PER_MSEC),
+	};
 }
 
 static void start_replicas(struct nh_scan *scan)

@@ -87,6 +87,23 @@ static void a_silence_is_noticed_after_a_long_rest_or_a_weak_window(struct kunit
 	KUNIT_EXPECT_FALSE(test, trusted(test, 63000, 0));
 }
 
+static void a_node_that_the_only_worker_has_left_is_not_waited_for(struct kunit *test)
+{
+	struct nh_crew *crew = &((struct nh_policy *)test->priv)->crew;
+
+	crew->busiest_nodes = nh_nodes_from_mask(BIT_ULL(1) | BIT_ULL(33));
+	KUNIT_EXPECT_TRUE(test, trusted(test, 1, PAGES));
+	KUNIT_EXPECT_FALSE(test, trusted(test, 100, 0));
+	crew->busiest_nodes = nh_nodes_only(1);
+	KUNIT_EXPECT_TRUE(test, trusted(test, 200, 0));
+
+	/* This time another thread was at work there. */
+	KUNIT_EXPECT_TRUE(test, trusted(test, 300, PAGES));
+	crew->others_ms += 30;
+	KUNIT_EXPECT_FALSE(test, trusted(test, 400, 0));
+	KUNIT_EXPECT_FALSE(test, trusted(test, 500, 0));
+}
+
 static unsigned int after(struct nh_policy *policy, unsigned int passes, u64 pending, bool acted)
 {
 	while (passes--) {
@@ -166,6 +183,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(the_window_follows_what_it_shows),
 	KUNIT_CASE(a_serial_phase_is_trusted_only_when_it_lasts),
 	KUNIT_CASE(a_silence_is_noticed_after_a_long_rest_or_a_weak_window),
+	KUNIT_CASE(a_node_that_the_only_worker_has_left_is_not_waited_for),
 	KUNIT_CASE(a_settled_job_backs_off_and_a_new_phase_wakes_it),
 	KUNIT_CASE(evidence_that_leads_nowhere_is_given_up),
 	KUNIT_CASE(phases_that_come_and_go_wear_patience_out),
