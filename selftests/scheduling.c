@@ -11,6 +11,8 @@
 #define HOG_TRIALS	7
 #define ERRANDS		3
 #define NAPS_TO_RETURN	200
+#define BIRTHS		15
+#define SCHED_FILE	"/proc/thread-self/sched"
 
 static long hops;
 static int whereabouts[NUMAHOME_MAX_NODES];
@@ -199,6 +201,28 @@ TEST_F(unpinned, a_displaced_thread_wakes_up_on_its_usual_node)
 		usual = nodes[1];
 		other = nodes[0];
 	}
+}
+
+static void read_preferred_node(struct worker *worker)
+{
+	*(long *)worker->arg = read_field(SCHED_FILE, "numa_preferred_nid");
+}
+
+/* The scheduler would keep all threads on that node. One that meets a tick has chosen its own. */
+TEST_F(unpinned, a_new_thread_does_not_inherit_the_usual_node)
+{
+	int without = 0;
+
+	NEED(exists(SCHED_FILE), "needs CONFIG_SCHED_DEBUG");
+	work_on(nodes[0], 0.5);
+	for (int i = 0; i < BIRTHS; i++) {
+		long node;
+
+		work_on(nodes[0], 0.05);
+		team_stop(team_launch(read_preferred_node, &node, 1, UNPINNED));
+		without += node < 0;
+	}
+	EXPECT_GT(without, 0);
 }
 
 TEST_HARNESS_MAIN

@@ -45,7 +45,8 @@ void nh_pass_read_bounds(struct nh_scan *scan)
 	nh_bounds_read(scan->client, &bounds);
 	scan->bounds = bounds;
 	scan->policy.crew = (struct nh_crew) {
-		.busiest_nodes = bounds.busiest_nodes,
+		/* Without a tick, CPU time is up to a second late. */
+		.busiest_nodes = bounds.tickless ? nh_no_nodes() : bounds.busiest_nodes,
 		.others_ms = div_u64(bounds.cpu_ns - bounds.busiest_ns, NSEC_PER_MSEC),
 	};
 }
