@@ -6,15 +6,26 @@ PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 WERROR ?= -Werror
 
+# Not by ARCH, which many environments set for purposes of their own.
+MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+ifeq ($(MACHINE),x86_64)
+ARCH_DIRECTORY := arch/x86
+ARCH_LIBS := -lZydis
+else ifeq ($(MACHINE),aarch64)
+ARCH_DIRECTORY := arch/arm64
+else
+$(error numahome needs a compiler for x86-64 or arm64, and $(CC) is $(if $(MACHINE),for $(MACHINE),missing))
+endif
+
 FLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Wshadow -Wmissing-prototypes $(WERROR) \
 	 -fPIC -fvisibility=hidden -I. -I../module/uapi -MMD -MP -DBINDIR='"$(PREFIX)/bin"' \
-	 -iquote ../module -I../sim/include
+	 -iquote ../module -I../sim/include -I$(ARCH_DIRECTORY)
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 MOCK := -Wl,--wrap=ioctl,--wrap=prctl
-LIBS := -lnuma -ljson-c -lelf -ldw -lZydis -lm
+LIBS := -lnuma -ljson-c -lelf -ldw $(ARCH_LIBS) -lm
 
 SOURCES := $(wildcard *.c cmd/*.c sys/*.c analysis/*.c print/*.c sampling/*.c tune/*.c) \
-	   $(wildcard threads/*.c) \
+	   $(wildcard threads/*.c $(ARCH_DIRECTORY)/*.c) \
 	   $(patsubst ../module/%,%,$(wildcard ../module/policy/*.c))
 vpath policy/%.c ../module
 # What the Slurm plugin shares. These never exit, and need libc alone: slurmstepd may load its own
@@ -69,11 +80,25 @@ $(O)/check/simulated: $(patsubst %.c,$(O)/obj/%.o,tests/simulated.c $(filter pol
 	@mkdir -p $(@D)
 	$(CC) -o $@ $^ -lm -lcmocka
 
+# The A64 decoder, for any host.
+A64_SOURCES := tests/a64.c sampling/draft.c sampling/recipe.c \
+	       $(addprefix arch/arm64/,arithmetic.c decode.c sve.c transfer.c)
+$(O)/check/a64: $(A64_SOURCES) $(wildcard arch/arm64/*.h sampling/*.h) util.h Makefile
+	@mkdir -p $(@D)
+	$(CC) -Iarch/arm64 $(filter-out -MMD -MP,$(FLAGS)) $(SANITIZE) -o $@ $(A64_SOURCES)
+
 $(O)/check/troubled-job: $(O)/obj/tests/guest/troubled-job.o
 	@mkdir -p $(@D)
 	$(CC) -o $@ $^ -lnuma -pthread
 
 troubled-job: $(O)/check/troubled-job
+
+# Signed return addresses are the default of newer distributions.
+$(O)/check/vector-job: tests/guest/vector-job.c Makefile
+	@mkdir -p $(@D)
+	$(CC) $(FLAGS) -O2 -g -mbranch-protection=standard -fopenmp -o $@ $<
+
+arm64-tests: $(O)/check/vector-job
 
 $(O)/cost/%: $(patsubst %.c,$(O)/obj/%.o,$(filter-out main.c,$(SOURCES))) $(O)/obj/tests/cost/%.o
 	@mkdir -p $(@D)
@@ -83,7 +108,8 @@ $(O)/check/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(CC) $(FLAGS) $(SANITIZE) -c -o $@ $<
 
-check: $(O)/check/numahome $(O)/check/unit $(O)/check/stepd $(O)/check/simulated
+check: $(O)/check/numahome $(O)/check/unit $(O)/check/stepd $(O)/check/simulated \
+       $(O)/check/a64
 	@PATH=$(O)/check:$$PATH tests/run $(HOST_TESTS)
 
 cost: $(O)/numahome $(O)/check/simulated $(O)/cost/stolen $(O)/cost/yield
@@ -93,6 +119,6 @@ include tune/Makefile.inc
 
 -include $(wildcard $(O)/*/*.d $(O)/*/*/*.d $(O)/*/*/*/*.d)
 
-.PHONY: all install check cost troubled-job
+.PHONY: all install check cost troubled-job arm64-tests
 .SECONDARY:
 .DELETE_ON_ERROR:

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "arch.h"
 #include "parse.h"
 #include "sys/topology.h"
 
@@ -204,6 +205,7 @@ static const char *parse_end(char separator, char *text, struct range *range)
 		cut_at_permissions(text);
 		if (!parse_address(text, &range->end))
 			return "the end is not a hexadecimal address";
+		range->end = untagged(range->end);
 		return range->end > range->start ? NULL : "the end is not above the start";
 	}
 	if (!parse_size(text, &length))
@@ -230,13 +232,14 @@ const char *parse_range(const char *text, struct range *range, bool *has_length)
 		return "it is too long";
 	if (!parse_address(copy.text, &range->start))
 		return "the address is not a hexadecimal number of 64 bits";
+	range->start = untagged(range->start);
 	range->end = max_u64(range->start, range->start + 1);
 	if (separator)
 		problem = parse_end(separator, rest + 1, range);
-	if (!problem && range->end > -BASE_PAGE)
+	if (!problem && range->end > -base_page())
 		problem = "it runs past the end of the address space";
-	range->start &= -BASE_PAGE;
-	range->end = (range->end + BASE_PAGE - 1) & -BASE_PAGE;
+	range->start &= -base_page();
+	range->end = (range->end + base_page() - 1) & -base_page();
 	return problem;
 }
 

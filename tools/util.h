@@ -6,16 +6,29 @@
 #include <linux/numahome.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <unistd.h>
 
 #define __printf(string, first)	__attribute__((format(printf, string, first)))
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
 
 #define KIB		1024ULL
 #define MIB		(KIB * KIB)
-#define BASE_PAGE	(4 * KIB)
-#define REGION_BYTES	(NUMAHOME_REGION_PAGES * BASE_PAGE)
+/* What regions, samples and the policy count in, whatever the size of the kernel's pages. */
+#define NOMINAL_PAGE	(4 * KIB)
+#define REGION_BYTES	(NUMAHOME_REGION_PAGES * NOMINAL_PAGE)
 #define MAX_NODES	NUMAHOME_MAX_NODES
 #define MAX_NODE_IDS	1024
+
+static inline __u64 base_page(void)
+{
+	return getpagesize();
+}
+
+/* A transparent one stands in for a page table, which is a base page of 64-bit entries. */
+static inline __u64 huge_page(void)
+{
+	return base_page() * (base_page() / sizeof(__u64));
+}
 
 /* As in the module's interface, a node is an index and a set is a mask. node_id() gives the ID. */
 static inline __u64 node_bit(int node)

@@ -22,7 +22,7 @@ __u64 block_bytes(struct peek *peek, __u64 address)
 		return 0;
 	if (word & OWN_MAPPING) {
 		if ((word & FLAGS) != OWN_MAPPING || !peek_word(peek, header, &padding) ||
-		    (header - padding) % BASE_PAGE || (header + size) % BASE_PAGE)
+		    (header - padding) % base_page() || (header + size) % base_page())
 			return 0;
 		return size - HEADER;
 	}

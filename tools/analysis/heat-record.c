@@ -100,7 +100,7 @@ static void add_region(struct recorder *recorder, const struct numahome_region *
 		if (*index == heat->count || heat->rows[*index].range.start != start)
 			insert_row(recorder, *index, start);
 		heat->rows[*index].touched[recorder->frame * heat->node_limit + node] +=
-			region->touched[node] * BASE_PAGE;
+			region->touched[node] * NOMINAL_PAGE;
 		heat->cpu_nodes |= node_bit(node);
 	}
 }

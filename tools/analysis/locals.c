@@ -40,7 +40,7 @@ static bool read_memory(Dwfl *, Dwarf_Addr address, Dwarf_Word *result, void *co
 
 	if (!peek_word(stack->variables->peek, address, &word))
 		return false;
-	*result = word;
+	*result = without_signature(word);
 	return true;
 }
 
@@ -48,8 +48,8 @@ static bool set_registers(Dwfl_Thread *thread, void *stack)
 {
 	const struct frame *frame = &((const struct stack *)stack)->glimpse->frame;
 
-	for (int i = 0; i < FRAME_REGISTERS; i++) {
-		Dwarf_Word value = frame->registers[i];
+	for (int i = 0; i < NR_REGISTERS; i++) {
+		Dwarf_Word value = without_signature(frame->registers[i]);
 
 		if (frame->known >> i & 1)
 			dwfl_thread_state_registers(thread, i, 1, &value);
@@ -69,14 +69,14 @@ static int note_frame(Dwfl_Frame *state, void *context)
 		return DWARF_CB_ABORT;
 	/* A return address may lie beyond the scope of the call. */
 	frame->pc = value - !is_current;
-	for (int i = 0; i < FRAME_REGISTERS; i++) {
-		frame->known |= !dwfl_frame_reg(state, i, &value) << i;
-		frame->registers[i] = value;
-	}
-	/* libdw forgets that a function which does not save this one leaves it alone. */
-	if (stack->count && !(frame->known >> FRAME_RBX & 1)) {
-		frame->registers[FRAME_RBX] = frame[-1].registers[FRAME_RBX];
-		frame->known |= frame[-1].known & 1 << FRAME_RBX;
+	for (int i = 0; i < NR_REGISTERS; i++) {
+		if (!dwfl_frame_reg(state, i, &value)) {
+			frame->registers[i] = value;
+			frame->known |= 1ULL << i;
+		} else if (stack->count && i == DWARF_FORGOTTEN) {
+			frame->registers[i] = frame[-1].registers[i];
+			frame->known |= frame[-1].known & 1ULL << i;
+		}
 	}
 	return ++stack->count < MAX_FRAMES ? DWARF_CB_OK : DWARF_CB_ABORT;
 }

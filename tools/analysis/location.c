@@ -6,7 +6,7 @@
 
 static bool read_register(const struct frame *frame, unsigned int number, __u64 *value)
 {
-	if (!frame || number >= FRAME_REGISTERS || !(frame->known >> number & 1))
+	if (!frame || number >= NR_REGISTERS || !(frame->known >> number & 1))
 		return false;
 	*value = frame->registers[number];
 	return true;
@@ -49,7 +49,7 @@ static bool begin(const struct viewpoint *from, Dwarf_Attribute *location, Dwarf
 		*result = from->base + operation->number;
 		return from->base;
 	case DW_OP_call_frame_cfa:
-		return from->frame && read_register(from->frame + 1, FRAME_RSP, result);
+		return from->frame && read_register(from->frame + 1, DWARF_SP, result);
 	}
 	return false;
 }

@@ -7,6 +7,7 @@
 #include "analysis/remedies.h"
 #include "fail.h"
 #include "print/causes.h"
+#include "print/units.h"
 
 #define HUGE_PAGES_PAY_FROM	(32 * MIB)
 /* The module's limit on a job's tables and history, as a share of its memory. */
@@ -21,7 +22,7 @@ static const char next_touch_fix[] =
 static const char huge_pages_fix[] =
 	"If the threads' parts are large, huge pages (MADV_HUGEPAGE) make moving them cheaper.";
 static const char alignment_fix[] =
-	"Give each thread whole huge pages, aligned to 2 MiB, and use a parallel first touch.";
+	"Give each thread whole huge pages, aligned to %s, and use a parallel first touch.";
 static const char small_pages_fix[] =
 	"Or do without huge pages there: madvise(MADV_NOHUGEPAGE), and a parallel first touch.";
 static const char copy_fix[] = {
@@ -223,7 +224,7 @@ void remedy_misplaced(struct finding *finding, const struct survey *survey,
 void remedy_false_sharing(struct finding *finding, const struct survey *survey,
 			  const struct mapping_use *use)
 {
-	add_fix(finding, alignment_fix);
+	add_text(finding, format_string(alignment_fix, format_size(huge_page()).text));
 	/* Nothing can split a hugetlb page. */
 	if (use->mapping->hugetlb)
 		return;

@@ -12,7 +12,7 @@
 #include "sys/topology.h"
 
 #define FREE_HUGETLB_PAGES \
-	"/sys/devices/system/node/node%d/hugepages/hugepages-2048kB/free_hugepages"
+	"/sys/devices/system/node/node%d/hugepages/hugepages-%llukB/free_hugepages"
 #define HUGE_PAGE_MODE	"/sys/kernel/mm/transparent_hugepage/enabled"
 
 #define READINGS	10
@@ -97,7 +97,7 @@ static void add_run(const struct page_run *run, void *context)
 	use = use_of(surveyor, run->mapping);
 	use->hot += bytes;
 	use->resident[node] += bytes;
-	if (run->kind.page_size > BASE_PAGE)
+	if (run->kind.page_size > base_page())
 		use->huge += bytes;
 	if (run->kind.state == PAGE_COPIED)
 		return;
@@ -211,8 +211,9 @@ static void read_circumstances(struct survey *survey)
 
 		survey->free_bytes[node] = room_on(node, module_setting_is("evict_cache", 2));
 		survey->unused_bytes[node] = room_on(node, false);
-		file_read_number(system_path(FREE_HUGETLB_PAGES, node_id(node)), &pages);
-		survey->free_hugetlb_bytes[node] = pages * REGION_BYTES;
+		file_read_number(system_path(FREE_HUGETLB_PAGES, node_id(node), huge_page() / KIB),
+				 &pages);
+		survey->free_hugetlb_bytes[node] = pages * huge_page();
 	}
 	survey->runtime = runtime_of(survey->pid, &survey->mappings);
 	survey->resident_bytes = KIB * (file_field_number(status, "VmRSS:", 10) +

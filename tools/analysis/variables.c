@@ -8,6 +8,7 @@
 
 #include "analysis/blocks.h"
 #include "analysis/variables.h"
+#include "arch.h"
 #include "fail.h"
 
 /* A std::unique_ptr alone is seven deep. */
@@ -66,6 +67,7 @@ static void add(struct trail trail, __u64 address, __u64 bytes, bool is_pointer)
 {
 	struct variables *variables = trail.variables;
 
+	address = untagged(address);
 	if (bytes < LARGE_BYTES && !is_in_large_mapping(variables, address))
 		return;
 	variables->list = grow(variables->list, variables->count, sizeof(*variables->list));
@@ -193,7 +195,7 @@ static __u64 count_elements(Dwarf_Die *element, __u64 bytes)
 	__u64 size = size_of(element);
 
 	if (!size || bytes < size || dwarf_hasattr(element, DW_AT_containing_type) ||
-	    (bytes % size > SLACK_BYTES && size > SLACK_BYTES && bytes < 32 * BASE_PAGE))
+	    (bytes % size > SLACK_BYTES && size > SLACK_BYTES && bytes < 128 * KIB))
 		return 1;
 	/* The smallest block has room for three pointers. */
 	return has_members(element) && bytes <= SLACK_BYTES ? 1 : bytes / size;
@@ -302,7 +304,7 @@ static void add_untyped(struct trail trail, __u64 address, __u64 bytes)
 		__u64 target, block;
 
 		if (!peek_word(variables->peek, at, &target) ||
-		    !is_in_large_mapping(variables, target))
+		    !is_in_large_mapping(variables, untagged(target)))
 			continue;
 		block = block_bytes(variables->peek, target);
 		if (is_lone || block >= LARGE_BYTES)

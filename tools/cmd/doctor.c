@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "arch.h"
 #include "command.h"
 #include "fail.h"
 #include "print/json.h"
@@ -53,6 +54,9 @@ static struct diagnosis check_kernel(void)
 {
 	struct label release = kernel_release();
 
+	if (!ARCH_WITH_PATCHES)
+		return fine("Linux %s, with pages of %s", release.text,
+			    format_size(base_page()).text);
 	if (kernel_is_patched() == YES || has_series(release.text))
 		return fine("Linux %s", release.text);
 	return diagnose(WARNING, "For replicas, patch and boot Linux 6.12.y or 7.3.y.",
@@ -61,6 +65,10 @@ static struct diagnosis check_kernel(void)
 
 static struct diagnosis check_patches(void)
 {
+	if (!ARCH_WITH_PATCHES)
+		return diagnose(for_replicas(), "Pages can be placed by sampling instead.",
+				"there are none for " ARCH_NAME "; %s",
+				"replicas, copies and next-touch need them");
 	switch (kernel_is_patched()) {
 	case YES:
 		if (module_loaded() && !module_has("replicas"))
@@ -89,6 +97,8 @@ static struct diagnosis check_module(void)
 		return diagnose(PROBLEM, "Run 'numahome set run 1' as root.", "loaded, but %s",
 				module_setting_is("run", RUN_PAUSED) ? "paused" : "switched off");
 	}
+	if (!ARCH_WITH_PATCHES)
+		return fine("not loaded; on " ARCH_NAME " it adds only settings and 'where --pfn'");
 	if (module_is_hidden())
 		return diagnose(for_replicas(),
 				"Mount the host's /sys in the container.",

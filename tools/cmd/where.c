@@ -262,8 +262,8 @@ static int node_of_frame(__u64 pfn)
 		fail("only %s may look up page frames; 'numahome where PID ADDR' needs no root",
 		     geteuid() ? "root" : "the host's root");
 	if (error == -ERANGE)
-		fail("frame %#llx is past the end of memory; a PFN is a physical address / 4096",
-		     pfn);
+		fail("frame %#llx is past the end of memory; a PFN is a physical address / %llu",
+		     pfn, base_page());
 	if (error)
 		fail("cannot read " MODULE_DIRECTORY "/pfn_to_node: %s", strerror(-error));
 	return node;

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <stdio.h>
+
 #include "print/causes.h"
 #include "sys/module.h"
 
@@ -29,7 +31,7 @@ static const struct cause_info causes[NUMAHOME_NR_CAUSES] = {
 		"give the job more memory, or have root raise copy_max_percent" },
 	[NUMAHOME_CAUSE_FALSE_SHARING] = {
 		"false-sharing", "is in huge pages whose parts have different owners",
-		"align each thread's part to 2 MiB, or use small pages there" },
+		NULL },
 	[NUMAHOME_CAUSE_SHARED_BY_PROCESSES] = {
 		"shared-by-processes", "processes on several nodes use",
 		"run the processes that use the same data on one node" },
@@ -80,6 +82,15 @@ static const char *remedy_for_table(__u32 flags)
 	return causes[NUMAHOME_CAUSE_SHARED_READ].remedy;
 }
 
+static const char *remedy_for_false_sharing(void)
+{
+	static __thread char text[80];
+
+	snprintf(text, sizeof(text), "align each thread's part to %llu MiB, %s", huge_page() / MIB,
+		 "or use small pages there");
+	return text;
+}
+
 struct cause_info cause_info(enum numahome_cause cause, __u32 flags)
 {
 	bool slurm = flags & JOB_OF_SLURM_PLUGIN;
@@ -89,6 +100,8 @@ struct cause_info cause_info(enum numahome_cause cause, __u32 flags)
 		info.meaning = slurm ? "--numahome=observe leaves where it is" :
 				       "--observe leaves where it is";
 		info.remedy = slurm ? "run it with --numahome=on" : "run it without --observe";
+	} else if (cause == NUMAHOME_CAUSE_FALSE_SHARING) {
+		info.remedy = remedy_for_false_sharing();
 	} else if (cause == NUMAHOME_CAUSE_SHARED_READ) {
 		info.remedy = remedy_for_table(flags);
 	} else if (cause == NUMAHOME_CAUSE_SHARED_FILE && flags & JOB_CANNOT_COPY) {

@@ -83,7 +83,7 @@ static bool read_part(struct decoder *decoder, const struct record *sample, stru
 static void read_code(struct decoder *decoder, const struct record *sample, struct code *code)
 {
 	__u64 start = sample->registers.ip - CODE_BEFORE;
-	int edge = min_u64(BASE_PAGE - start % BASE_PAGE, CODE_BYTES);
+	int edge = min_u64(NOMINAL_PAGE - start % NOMINAL_PAGE, CODE_BYTES);
 
 	memset(code, 0, sizeof(*code));
 	code->first = read_part(decoder, sample, code, 0, edge) ? 0 : edge;

@@ -18,8 +18,7 @@
 #include "sys/threads.h"
 
 /* Rings are locked memory, and a machine may have an agent for each CPU. */
-#define RING_PAGES		8
-#define SPARE_RING_PAGES	1
+#define RING_BYTES		(32 * KIB)
 /* Looks for threads that were made by ones that had no events yet. */
 #define MAX_ROUNDS		4
 
@@ -44,11 +43,12 @@ static int connect_to_ring(struct cpu_events *cpu, int fd)
 
 	if (cpu->ring.control)
 		return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->owner) ? -errno : 0;
-	memory = mmap(NULL, BASE_PAGE + cpu->ring.size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	memory = mmap(NULL, base_page() + cpu->ring.size, PROT_READ | PROT_WRITE, MAP_SHARED,
+		      fd, 0);
 	if (memory == MAP_FAILED)
 		return errno == EPERM ? -ENOBUFS : -errno;
 	cpu->ring.control = memory;
-	cpu->ring.data = (char *)memory + BASE_PAGE;
+	cpu->ring.data = (char *)memory + base_page();
 	cpu->owner = fd;
 	return 0;
 }
@@ -66,7 +66,7 @@ static int open_pair(struct events *events, struct cpu_events *cpu, pid_t tid)
 		.config = PERF_COUNT_SW_CPU_CLOCK,
 		.sample_period = SAMPLE_PERIOD_NS,
 		.sample_type = RING_SAMPLE_TYPE,
-		.sample_regs_user = RING_REGISTERS,
+		.sample_regs_user = PERF_REGISTERS,
 	};
 	int tracker = open_event(tracking, tid, cpu->cpu), sampler, error;
 	struct epoll_event interest = { .events = EPOLLIN, .data.fd = tracker };
@@ -106,14 +106,14 @@ static void list_cpus(struct events *events, const struct topology *topology,
 		CPU_OR_S(sizeof(usual), usual.set, usual.set, threads[i].affinity.set);
 	for_each_node(node, topology->cpu_nodes) {
 		for (int cpu = 0; cpu < MAX_CPUS; cpu++) {
-			size_t pages = cpus_have(&usual, cpu) ? RING_PAGES : SPARE_RING_PAGES;
+			size_t bytes = cpus_have(&usual, cpu) ? RING_BYTES : 0;
 
 			if (!cpus_have(&topology->cpus[node], cpu))
 				continue;
 			events->cpus = grow(events->cpus, events->nr_cpus, sizeof(*events->cpus));
 			events->cpus[events->nr_cpus++] = (struct cpu_events){
 				.cpu = cpu,
-				.ring = { .size = pages * BASE_PAGE, .node = node },
+				.ring = { .size = max_u64(bytes, base_page()), .node = node },
 			};
 		}
 	}

@@ -100,7 +100,7 @@ static void add_touch(struct figures *figures, const struct touch *touch, const 
 double figures_add(struct figures *figures, const struct touches *touches,
 		   const struct spans *spans, const struct placer *placer, __u64 moved_bytes)
 {
-	__u64 bytes = placer->policy.window.touched * BASE_PAGE << placer->tracts.shift;
+	__u64 bytes = placer->policy.window.touched * NOMINAL_PAGE << placer->tracts.shift;
 	bool outdated = moved_bytes - figures->moved_bytes > bytes / UNMOVED_ONE_IN / 4;
 	bool is_first = !figures->total;
 

@@ -8,6 +8,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "arch.h"
 #include "sampling/memory.h"
 #include "sys/clock.h"
 #include "sys/file.h"
@@ -25,7 +26,7 @@ __u64 memory_resident_pages(pid_t tid)
 	char sizes[128];
 
 	file_read(process_path(tid, "statm"), sizes, sizeof(sizes));
-	return strtoull(sizes + strcspn(sizes, " "), NULL, 10);
+	return strtoull(sizes + strcspn(sizes, " "), NULL, 10) * (base_page() / NOMINAL_PAGE);
 }
 
 /* @tid may have exited since it was sampled. */
@@ -50,7 +51,7 @@ void memory_locate(const struct memory *memory, size_t count, const __u64 *pages
 		bool failed;
 
 		for (size_t i = 0; i < size; i++)
-			addresses[i] = (void *)(uintptr_t)(pages[done + i] * BASE_PAGE);
+			addresses[i] = (void *)(uintptr_t)(pages[done + i] * NOMINAL_PAGE);
 		failed = move_pages(memory->tid, size, addresses, NULL, homes + done, 0);
 		for (size_t i = done; i < done + size; i++)
 			homes[i] = failed ? NOWHERE : node_index(homes[i]);
@@ -65,7 +66,7 @@ static __u64 believe_until(__u64 cpu_ns_before, int life)
 /* Small pages that are taken for a huge one only move together, until they are "split". */
 static bool looks_huge(struct memory *memory, __u64 page)
 {
-	__u64 ends[] = { page, page + NUMAHOME_REGION_PAGES - 1 };
+	__u64 ends[] = { page, page + huge_page() / NOMINAL_PAGE - 1 };
 	int homes[ARRAY_SIZE(ends)];
 
 	if (now_ms() >= memory->huge_until_ms) {
@@ -81,23 +82,35 @@ static bool looks_huge(struct memory *memory, __u64 page)
 	return homes[0] != NOWHERE && homes[0] == homes[1];
 }
 
-/* Is the region that starts at @page one huge page? Before Linux 6.7 that is a guess. */
-bool memory_is_huge(struct memory *memory, __u64 page, bool was_split)
+/* Returns 1 if @address is in a huge page, 0 if not, and -1 before Linux 6.7. */
+static int scan_for_huge(const struct memory *memory, __u64 address)
 {
 	struct page_region found;
 	struct pm_scan_arg scan = {
 		.size = sizeof(scan),
-		.start = page * BASE_PAGE,
-		.end = (page + 1) * BASE_PAGE,
+		.start = address,
+		.end = address + base_page(),
 		.vec = (uintptr_t)&found,
 		.vec_len = 1,
 		.category_mask = PAGE_IS_HUGE | PAGE_IS_PRESENT,
 		.return_mask = PAGE_IS_HUGE,
 	};
-	int count = ioctl(memory->pagemap, PAGEMAP_SCAN, &scan);
+
+	return ioctl(memory->pagemap, PAGEMAP_SCAN, &scan);
+}
+
+/* Does a huge_page() start at @page? Before Linux 6.7 that is a guess. */
+bool memory_is_huge(struct memory *memory, __u64 page, bool was_split)
+{
+	int count = scan_for_huge(memory, page * NOMINAL_PAGE);
 
 	memory->guesses_huge = count < 0;
-	return count < 0 ? !was_split && looks_huge(memory, page) : count;
+	if (count < 0)
+		return !was_split && looks_huge(memory, page);
+	/* A smaller hugetlb page at its start does not speak for the rest. */
+	if (count && ARCH_WITH_SMALL_HUGETLB)
+		count = scan_for_huge(memory, page * NOMINAL_PAGE + huge_page() - base_page());
+	return count > 0;
 }
 
 const struct mappings *memory_limits(struct memory *memory)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the kernel tells of a process's memory. Pages are named by their address in base pages. */
+/* What the kernel tells of a process's memory. A page is an address over NOMINAL_PAGE. */
 #ifndef SAMPLING_MEMORY_H
 #define SAMPLING_MEMORY_H
 

@@ -25,7 +25,7 @@
 
 struct origin {
 	struct move *move;
-	unsigned int unit, size;
+	unsigned int unit, size;	/* in nominal pages */
 };
 
 /* The pages for one node. A huge page is named by its first. */
@@ -60,10 +60,10 @@ static void note(struct origin origin, enum nh_result result)
 /* move_pages(2) itself ignores memory policies. NH_RESULT_DONE if nothing is in the way. */
 static enum nh_result obstacle(const struct mappings *mappings, __u64 page, __u64 nodes)
 {
-	size_t i = mappings_first_after(mappings, page * BASE_PAGE);
+	size_t i = mappings_first_after(mappings, page * NOMINAL_PAGE);
 	const struct mapping *mapping = i < mappings->count ? &mappings->list[i] : NULL;
 
-	if (!mapping || mapping->range.start > page * BASE_PAGE || !mapping->has_limits)
+	if (!mapping || mapping->range.start > page * NOMINAL_PAGE || !mapping->has_limits)
 		return NH_RESULT_BUSY;
 	if (mapping->hugetlb || (mapping->has_file && mapping->permissions[2] == 'x'))
 		return NH_RESULT_UNSUITABLE;
@@ -72,13 +72,13 @@ static enum nh_result obstacle(const struct mappings *mappings, __u64 page, __u6
 
 static void gather(struct batch *batch, struct move *move)
 {
-	unsigned int size = move->tract->region.huge && !batch->memory->guesses_huge ?
-			    NH_REGION_PAGES : 1;
+	bool whole = move->tract->region.huge && !batch->memory->guesses_huge;
+	unsigned int size = (whole ? huge_page() : base_page()) / NOMINAL_PAGE;
 
 	for (__u64 offset = 0; offset < (__u64)NH_REGION_PAGES << move->shift; offset += size) {
 		unsigned int unit = offset >> move->shift;
 
-		if (size == 1 && !nh_pages_has(&move->action.pages, unit))
+		if (!whole && !nh_pages_has(&move->action.pages, unit))
 			continue;
 		batch->pages = grow(batch->pages, batch->count, sizeof(*batch->pages));
 		batch->origins = grow(batch->origins, batch->count, sizeof(*batch->origins));
@@ -92,7 +92,7 @@ static __u64 room_in_pages(const struct terms *terms, int node)
 {
 	__u64 bytes = topology_free_bytes(node, terms->may_drop_cache);
 
-	return (bytes - min_u64(bytes, topology_reserved_bytes(node))) / BASE_PAGE;
+	return (bytes - min_u64(bytes, topology_reserved_bytes(node))) / NOMINAL_PAGE;
 }
 
 static void keep_movable(struct batch *batch)
@@ -146,7 +146,7 @@ static void migrate(struct batch *batch)
 	bool full;
 
 	for (size_t i = 0; i < batch->count; i++) {
-		addresses[i] = (void *)(uintptr_t)(batch->pages[i] * BASE_PAGE);
+		addresses[i] = (void *)(uintptr_t)(batch->pages[i] * NOMINAL_PAGE);
 		nodes[i] = node_id(batch->node);
 	}
 	full = move_pages(batch->memory->tid, batch->count, addresses, nodes, statuses,
@@ -204,7 +204,7 @@ static void start(struct batch *batch)
 /* Advice on a part of a huge page splits it. This one does no more than age a single page. */
 static void split(struct move *move, struct memory *memory, int pidfd)
 {
-	struct iovec page = { (void *)(uintptr_t)(move->first_page * BASE_PAGE), BASE_PAGE };
+	struct iovec page = { (void *)(uintptr_t)(move->first_page * NOMINAL_PAGE), base_page() };
 	enum nh_result result = obstacle(&memory->limits, move->first_page, memory->allowed_nodes);
 
 	if (result == NH_RESULT_DONE) {

@@ -9,9 +9,8 @@
 /* Records for a tract and each of its users come to about 1.5 KiB, and 0.6 KiB for each further. */
 #define MAX_TRACTS		4096
 #define MAX_ACCESSORS		(8 * MAX_TRACTS)
-/* From here on a chunk, which the policy may send anywhere, holds whole huge pages. */
-#define FIRST_COARSE_SHIFT	3
-#define HUGE_SHIFT		9
+/* A tract has 1 << this chunks. */
+#define CHUNKS_SHIFT		3
 /* Chunks that lie on several nodes are looked up page by page, but only so many in a pass. */
 #define MAX_MIXED_CHUNKS	512
 
@@ -71,12 +70,45 @@ void placer_start_afresh(struct placer *placer)
 	nh_pace_restart(&placer->policy);
 }
 
+static unsigned int shift_of(__u64 bytes)
+{
+	return __builtin_ctzll(bytes / NOMINAL_PAGE);
+}
+
+/* At this shift a tract is one huge page, as the policy expects. With 4 KiB pages it is 0. */
+static unsigned int huge_tract_shift(void)
+{
+	return shift_of(huge_page() / NH_REGION_PAGES);
+}
+
+/* Beyond that, a chunk, which the policy may send anywhere, must hold whole huge pages. */
+static unsigned int coarser(unsigned int shift)
+{
+	return shift + (shift == huge_tract_shift() ? CHUNKS_SHIFT : 1);
+}
+
+static bool meets_huge_page(struct pass *pass, unsigned long *keys, size_t limit)
+{
+	__u64 pages = huge_page() / NOMINAL_PAGE;
+	size_t count = min_u64(list_keys(pass->spans, pages, keys, limit), limit);
+
+	while (count--)
+		if (memory_is_huge(pass->memory, keys[count] * pages, false))
+			return true;
+	return false;
+}
+
 static void add_tracts(struct pass *pass)
 {
 	size_t limit = min_u64(MAX_TRACTS, MAX_ACCESSORS / count_nodes(machine->cpu_nodes));
 	unsigned long *keys = allocate(limit, sizeof(*keys));
 	struct tracts *tracts = &pass->placer->tracts;
 
+	/* A huge page moves whole, so tracts that divided it would pull it back and forth. */
+	if (tracts->shift < huge_tract_shift() && meets_huge_page(pass, keys, limit)) {
+		placer_start_afresh(pass->placer);
+		tracts->shift = huge_tract_shift();
+	}
 	for (;;) {
 		size_t count = list_keys(pass->spans, tracts_pages(tracts), keys, limit);
 
@@ -85,15 +117,17 @@ static void add_tracts(struct pass *pass)
 		if (count <= limit && tracts->count <= limit)
 			break;
 		placer_start_afresh(pass->placer);
-		tracts->shift = max_u64(tracts->shift + 1, FIRST_COARSE_SHIFT);
+		tracts->shift = coarser(tracts->shift);
 	}
 	free(keys);
 }
 
-/* Where a unit is larger than a page, huge pages are not looked for, so none may be divided. */
+/* In tracts that are larger than a huge page none is looked for, so none may be divided. */
 unsigned int placer_finest_shift(const struct placer *placer)
 {
-	return placer->tracts.shift ? max_u64(placer->tracts.shift, HUGE_SHIFT) : 0;
+	unsigned int shift = placer->tracts.shift;
+
+	return max_u64(shift, shift_of(shift > huge_tract_shift() ? huge_page() : base_page()));
 }
 
 static void add_units(struct use *use, const struct span *span, struct range units)
@@ -163,7 +197,7 @@ static bool is_huge(struct pass *pass, const struct tract *tract, const struct u
 
 	if (!nh_nodes_any(use->by.nodes) || tract->region.state == NH_REGION_SKIMMED)
 		return tract->region.huge;
-	return !tracts->shift &&
+	return tracts->shift == huge_tract_shift() &&
 	       memory_is_huge(pass->memory, tract_first_page(tracts, tract), tract->was_split);
 }
 
@@ -369,7 +403,7 @@ static void count_receipt(const struct move *move, const struct nh_receipt *rece
 		[NH_RESULT_BUSY] = NUMAHOME_SKIPPED_BUSY_BYTES,
 		[NH_RESULT_UNSUITABLE] = NUMAHOME_SKIPPED_UNMOVABLE_BYTES,
 	};
-	__u64 unit = BASE_PAGE << move->shift, moved = move->moved_pages * BASE_PAGE;
+	__u64 unit = NOMINAL_PAGE << move->shift, moved = move->moved_pages * NOMINAL_PAGE;
 
 	counters[NUMAHOME_MOVED_BYTES] += moved;
 	counters[NUMAHOME_SPREAD_BYTES] += min_u64(receipt->spread * unit, moved);

@@ -7,7 +7,6 @@
 
 #define CODE_BYTES	256
 #define CODE_BEFORE	(CODE_BYTES / 2)	/* the sampled instruction's place in the bytes */
-#define MAX_STEPS	24
 #define MAX_ACCESSES	4
 
 /* Only the bytes from @first up to @end could be read. */
@@ -21,13 +20,12 @@ struct recipe_step {
 	__u8 operation;
 	__s8 target, base, index;
 	bool narrow;		/* the result has 32 bits */
-	__s32 scale;
-	__s64 constant;
+	__s64 scale, constant;
 };
 
 struct recipe {
 	int count;
-	struct recipe_step steps[MAX_STEPS];
+	struct recipe_step steps[RECIPE_STEPS];
 };
 
 struct access {

@@ -3,10 +3,8 @@
 #ifndef SAMPLING_REGISTERS_H
 #define SAMPLING_REGISTERS_H
 
+#include "arch.h"
 #include "util.h"
-
-#define NR_REGISTERS	16
-#define STACK_POINTER	4
 
 struct registers {
 	__u64 value[NR_REGISTERS];	/* by their number in machine code */

@@ -3,8 +3,6 @@
 
 #include "sampling/ring.h"
 
-#define PERF_IP		8
-
 struct sample_body {
 	__s32 pid, tid;
 	__u64 time_ns;
@@ -37,13 +35,8 @@ static void copy_out(const struct ring *ring, __u64 position, void *to, size_t s
 
 static void take_registers(const struct sample_body *sample, struct registers *registers)
 {
-	/* perf has AX, BX, CX, DX, SI, DI, BP, SP, IP, and then R8 to R15. */
-	static const int place[NR_REGISTERS] = {
-		0, 2, 3, 1, 7, 6, 4, 5, 9, 10, 11, 12, 13, 14, 15, 16
-	};
-
 	for (int i = 0; i < NR_REGISTERS; i++)
-		registers->value[i] = sample->registers[place[i]];
+		registers->value[i] = sample->registers[perf_place(i)];
 	registers->ip = sample->registers[PERF_IP];
 }
 

@@ -8,9 +8,8 @@
 
 #include "sampling/registers.h"
 
-/* What a sample must be asked to hold. The registers are the general ones and the IP. */
+/* What a sample must be asked to hold, with the PERF_REGISTERS. */
 #define RING_SAMPLE_TYPE	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER)
-#define RING_REGISTERS		0xff01ff
 /* What every other record must be asked to end with. */
 #define RING_TRAILER_TYPE	PERF_SAMPLE_TIME
 

@@ -10,7 +10,7 @@
 #define MAX_AGE		32
 
 struct touch {
-	__u64 page;	/* the address, in base pages */
+	__u64 page;	/* the address, in nominal pages */
 	pid_t tid;
 	__u8 node;
 	__s8 home;	/* where the page lay as its window ended */

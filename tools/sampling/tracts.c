@@ -143,7 +143,7 @@ static void describe(const struct tracts *tracts, const struct tract *tract, __u
 	unsigned int step = min_u64(1ULL << tracts->shift, NH_REGION_PAGES);
 
 	*record = (struct numahome_region){
-		.start = (tract_first_page(tracts, tract) + offset) * BASE_PAGE,
+		.start = (tract_first_page(tracts, tract) + offset) * NOMINAL_PAGE,
 		.flags = flags_of(tract),
 	};
 	nh_for_each_accessor(accessor, &tract->region) {
@@ -173,7 +173,7 @@ size_t tracts_describe(const struct tracts *tracts, __u64 *address, struct numah
 				return count;
 			describe(tracts, tract, page - first, &records[count++]);
 			page += NH_REGION_PAGES;
-			*address = page * BASE_PAGE;
+			*address = page * NOMINAL_PAGE;
 		}
 	}
 	return count;

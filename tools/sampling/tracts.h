@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The policy's regions. Each has 512 units, which the policy takes for pages. A unit is one page
- * in a process of up to a few GiB, and grows with the process, so that the evidence does not.
+ * The policy's regions. Each has 512 units, which the policy takes for pages. A unit is a nominal
+ * page in a process of up to a few GiB, and grows with the process, so that the evidence does not.
+ * Where huge pages exceed 2 MiB, it also grows until a tract holds one, once the process has any.
  */
 #ifndef SAMPLING_TRACTS_H
 #define SAMPLING_TRACTS_H

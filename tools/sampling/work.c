@@ -10,7 +10,7 @@
 
 #define NS_PER_MS		1000000
 /* A smaller process lives in the cache, or is soon over. */
-#define MIN_RESIDENT_PAGES	(8 * MIB / BASE_PAGE)
+#define MIN_RESIDENT_PAGES	(8 * MIB / NOMINAL_PAGE)
 /* For the whole job, at 16 bytes each. */
 #define MAX_TOUCHES		(256 * 1024)
 /* A job's first windows have the shortest rests, whatever they show. */
@@ -25,8 +25,8 @@
 #define TERMS_LIFE_MS		1000
 /* Queries wait for a step of moves, so it is sized to last about this long. */
 #define ROUND_MS		250
-#define MIN_ROUND_PAGES		(32 * MIB / BASE_PAGE)
-#define MAX_ROUND_PAGES		(128 * MIB / BASE_PAGE)
+#define MIN_ROUND_PAGES		(32 * MIB / NOMINAL_PAGE)
+#define MAX_ROUND_PAGES		(128 * MIB / NOMINAL_PAGE)
 
 static void consider(struct work *work, struct process *process, pid_t tid)
 {
@@ -56,7 +56,7 @@ static void take_sample(struct work *work, struct process *process, const struct
 	count = decoder_find_accesses(&work->decoder, sample, accesses);
 	for (int i = 0; i < count; i++)
 		touches_add(&process->study->fresh, (struct touch){
-			.page = accesses[i].address / BASE_PAGE,
+			.page = accesses[i].address / NOMINAL_PAGE,
 			.tid = sample->tid,
 			.node = sample->node,
 			.written = accesses[i].written,
@@ -197,7 +197,7 @@ static void size_round(struct work *work, __u64 ms)
 
 static void move_some(struct work *work, struct process *process)
 {
-	__u64 per_second = work->terms.mib_per_second * MIB / BASE_PAGE;
+	__u64 per_second = work->terms.mib_per_second * MIB / NOMINAL_PAGE;
 	__u64 start = now_ms(), moved = 0;
 	__u64 share = per_second * ROUND_MS / 1000 / count_nodes(work->terms.topology.memory_nodes);
 	struct study *study = process->study;

@@ -4,7 +4,6 @@
  * enter one at any moment. A running thread gives one perf sample instead. A sleeping one shows
  * its stack pointer in /proc, and has saved on its stack what most callers need.
  */
-#include <asm/perf_regs.h>
 #include <linux/perf_event.h>
 #include <poll.h>
 #include <stdio.h>
@@ -20,16 +19,11 @@
 
 #define PERIOD_NS	1000000
 #define POLL_MS		20
-#define RING_BYTES	(BASE_PAGE + 2 * GLIMPSE_BYTES)
-
-/* DWARF's number for each register that is sampled, in perf's order. */
-#define PC		-1
-#define SAMPLED		(0xffULL << PERF_REG_X86_R8 | ((2ULL << PERF_REG_X86_IP) - 1))
-static const int numbers[] = { 0, 3, 2, 1, 4, 5, 6, 7, PC, 8, 9, 10, 11, 12, 13, 14, 15 };
+#define RING_BYTES	(base_page() + max_u64(2 * GLIMPSE_BYTES, base_page()))
 
 struct sample {
 	struct perf_event_header header;
-	__u64 abi, registers[ARRAY_SIZE(numbers)];
+	__u64 abi, registers[NR_REGISTERS + 1];
 	__u64 room;
 	char stack[GLIMPSE_BYTES];
 	__u64 filled;
@@ -48,7 +42,7 @@ static struct sampler sampler_start(pid_t tid)
 		.config = PERF_COUNT_SW_CPU_CLOCK,
 		.sample_period = PERIOD_NS,
 		.sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
-		.sample_regs_user = SAMPLED,
+		.sample_regs_user = PERF_REGISTERS,
 		.sample_stack_user = GLIMPSE_BYTES,
 		.wakeup_events = 1,
 		.disabled = 1,
@@ -80,14 +74,14 @@ static bool take_running(struct glimpse *glimpse, struct sampler sampler)
 	if (poll(&event, 1, POLL_MS) != 1 ||
 	    __atomic_load_n(&sampler.ring->data_head, __ATOMIC_ACQUIRE) < sizeof(*sample))
 		return false;
-	sample = (const void *)((const char *)sampler.ring + BASE_PAGE);
+	sample = (const void *)((const char *)sampler.ring + base_page());
 	if (sample->header.type != PERF_RECORD_SAMPLE || sample->abi != PERF_SAMPLE_REGS_ABI_64)
 		return false;
-	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
-		*(numbers[i] == PC ? &frame->pc : &frame->registers[numbers[i]]) =
-			sample->registers[i];
-	frame->known = (1 << FRAME_REGISTERS) - 1;
-	glimpse->range.start = frame->registers[FRAME_RSP];
+	for (int i = 0; i < NR_REGISTERS; i++)
+		frame->registers[i] = sample->registers[perf_place_by_dwarf(i)];
+	frame->pc = sample->registers[PERF_IP];
+	frame->known = (1ULL << NR_REGISTERS) - 1;
+	glimpse->range.start = frame->registers[DWARF_SP];
 	glimpse->range.end = (glimpse->range.start + sample->filled) & -sizeof(__u64);
 	memcpy(glimpse->stack, sample->stack, GLIMPSE_BYTES);
 	return true;
@@ -105,14 +99,14 @@ static bool take_sleeping(struct glimpse *glimpse, const struct peek *peek, pid_
 		return false;
 	last = strrchr(before, ' ');
 	last = last ? memrchr(before, ' ', last - before) : NULL;
-	if (!last || sscanf(last, "%llx %llx", &frame->registers[FRAME_RSP], &frame->pc) != 2)
+	if (!last || sscanf(last, "%llx %llx", &frame->registers[DWARF_SP], &frame->pc) != 2)
 		return false;
-	frame->known = 1 << FRAME_RSP;
-	range->start = frame->registers[FRAME_RSP] & -BASE_PAGE;
+	frame->known = 1ULL << DWARF_SP;
+	range->start = frame->registers[DWARF_SP] & -NOMINAL_PAGE;
 	range->end = range->start;
 	while (range_bytes(*range) < GLIMPSE_BYTES &&
 	       peek_page(peek, range->end, glimpse->stack + range_bytes(*range)))
-		range->end += BASE_PAGE;
+		range->end += NOMINAL_PAGE;
 	return !file_read(path, after, sizeof(after)) && !strcmp(before, after);
 }
 

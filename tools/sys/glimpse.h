@@ -3,19 +3,15 @@
 #ifndef SYS_GLIMPSE_H
 #define SYS_GLIMPSE_H
 
+#include "arch.h"
 #include "sys/peek.h"
-
-/* In DWARF's numbering for x86-64. */
-#define FRAME_REGISTERS	16
-#define FRAME_RBX	3
-#define FRAME_RSP	7
 
 #define GLIMPSE_BYTES	(16 * KIB)
 
 struct frame {
 	__u64 pc;
-	__u64 registers[FRAME_REGISTERS];
-	unsigned int known;		/* a bit for each register */
+	__u64 registers[NR_REGISTERS];	/* in DWARF's numbering */
+	__u64 known;			/* a bit for each register */
 };
 
 struct glimpse {

@@ -93,6 +93,14 @@ static __u64 barred_by_policy(const char *text)
 	return ~topology_decode_nodes(text + strcspn(text, "0123456789"));
 }
 
+/* The size is missing from the line of a mapping that has no pages yet. */
+static bool has_unusual_huge_pages(const char *line)
+{
+	const char *field = strstr(line, " kernelpagesize_kB=");
+
+	return field && strtoull(strchr(field, '=') + 1, NULL, 10) != huge_page() / KIB;
+}
+
 /* From the text of a numa_maps file, which escapes spaces and = in the names of files. */
 void mappings_decode_limits(FILE *file, struct mappings *mappings)
 {
@@ -110,7 +118,7 @@ void mappings_decode_limits(FILE *file, struct mappings *mappings)
 		mappings->list[i].hugetlb = strstr(rest, " huge ");
 		mappings->list[i].plain_hugetlb = mappings->list[i].hugetlb &&
 						  mappings->list[i].permissions[3] == 'p' &&
-						  !strstr(rest, " kernelpagesize_kB=1048576");
+						  !has_unusual_huge_pages(rest);
 		mappings->list[i].mapped_twice = strstr(rest, " mapmax=");
 		mappings->list[i].barred_nodes = barred_by_policy(rest + strspn(rest, " "));
 	}

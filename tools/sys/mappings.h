@@ -19,7 +19,7 @@ struct mapping {
 	/* What limits moves; set by mappings_read_limits(). */
 	bool has_limits;	/* not if it changed between the two readings */
 	bool hugetlb;
-	bool plain_hugetlb;	/* private and of 2 MiB pages, so it can be armed and copied */
+	bool plain_hugetlb;	/* private and of huge_page()s, so it can be armed and copied */
 	bool mapped_twice;	/* some page of it is */
 	__u64 barred_nodes;	/* by its memory policy */
 };

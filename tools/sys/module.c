@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
+#include "arch.h"
 #include "sys/module.h"
 
 struct path module_path(const char *name)
@@ -44,6 +45,8 @@ const char *module_obstacle(const char *feature)
 {
 	if (module_has(feature))
 		return NULL;
+	if (!ARCH_WITH_PATCHES && strcmp(feature, "lookup"))
+		return "this kernel lacks the numahome patches, and there are none for " ARCH_NAME;
 	if (!module_loaded() && module_is_hidden())
 		return "this container hides " MODULE_DIRECTORY "; mount the host's /sys in it";
 	if (!module_loaded())

@@ -13,6 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "arch.h"
 #include "fail.h"
 #include "sys/file.h"
 #include "sys/managed.h"
@@ -26,7 +27,7 @@
 #define MAX_RETRIES	200
 #define RETRY_US	1000
 
-/* Up to BATCH_PAGES neighbouring pages, or 2 MiB steps of huge ones. */
+/* Up to BATCH_PAGES neighbouring pages, or steps of a region through huge ones. */
 struct batch {
 	__u64 start, step;
 	size_t count;
@@ -143,23 +144,23 @@ static void advance_resident(struct page_reader *reader, __u64 end, struct page_
 	if (reader->region_count)
 		region = bsearch(&address, reader->regions, reader->region_count, sizeof(*region),
 				 compare_region);
-	for (; region && region->copy_nodes && address < end; address += BASE_PAGE) {
-		__u64 index = address % REGION_BYTES / BASE_PAGE;
+	for (; region && region->copy_nodes && address < end; address += NOMINAL_PAGE) {
+		__u64 index = address % REGION_BYTES / NOMINAL_PAGE;
 		bool copied = region->copied[index / 64] >> index % 64 & 1;
 
 		kind.state = copied ? PAGE_COPIED : PAGE_RESIDENT;
 		kind.copy_nodes = copied ? region->copy_nodes : 0;
-		advance(reader, address + BASE_PAGE, kind);
+		advance(reader, address + NOMINAL_PAGE, kind);
 	}
 	advance(reader, end, kind);
 }
 
 static int read_entries(const struct page_reader *reader, struct batch *batch)
 {
-	size_t together = batch->step == BASE_PAGE ? batch->count : 1;
+	size_t together = batch->step == base_page() ? batch->count : 1;
 
 	for (size_t i = 0; i < batch->count; i += together) {
-		off_t offset = (batch->start + i * batch->step) / BASE_PAGE * sizeof(__u64);
+		off_t offset = (batch->start + i * batch->step) / base_page() * sizeof(__u64);
 		ssize_t bytes = pread(reader->pagemap, &batch->entries[i], together * sizeof(__u64),
 				      offset);
 
@@ -254,7 +255,7 @@ static int read_batch(struct page_reader *reader, struct batch *batch)
 
 static int walk_extent(struct page_reader *reader, struct range range, __u64 page_size)
 {
-	struct batch batch = { .step = page_size > BASE_PAGE ? REGION_BYTES : BASE_PAGE };
+	struct batch batch = { .step = min_u64(page_size ?: base_page(), REGION_BYTES) };
 
 	for (batch.start = range.start & -batch.step; batch.start < range.end;
 	     batch.start += BATCH_PAGES * batch.step) {
@@ -277,13 +278,15 @@ static int walk_extent(struct page_reader *reader, struct range range, __u64 pag
 	return 0;
 }
 
-/* A transparent huge page has 2 MiB; a hugetlb mapping knows its own size. */
+/* A hugetlb mapping has its own size, which the kernel tells from Linux 6.11 on. */
 static __u64 huge_page_size(const struct page_reader *reader, __u64 address)
 {
 	struct procmap_query query = { .size = sizeof(query), .query_addr = address };
 
-	ioctl(reader->maps, PROCMAP_QUERY, &query);
-	return max_u64(query.vma_page_size, REGION_BYTES);
+	if (ioctl(reader->maps, PROCMAP_QUERY, &query) && ARCH_WITH_SMALL_HUGETLB &&
+	    reader->run.mapping->has_file)
+		return 0;
+	return query.vma_page_size > base_page() ? query.vma_page_size : huge_page();
 }
 
 /* The kernel shows no pages in mappings of raw frames, whether touched or not. */
@@ -309,7 +312,7 @@ static int walk_scanned(struct page_reader *reader, const struct page_region *ex
 		return 0;
 	}
 	return walk_extent(reader, range, extent->categories & PAGE_IS_HUGE ?
-			   huge_page_size(reader, range.start) : BASE_PAGE);
+			   huge_page_size(reader, range.start) : base_page());
 }
 
 static int walk_mapping(struct page_reader *reader, struct range range)

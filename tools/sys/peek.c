@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "arch.h"
 #include "fail.h"
 #include "sys/file.h"
 #include "sys/pagemap.h"
@@ -27,28 +28,29 @@ struct peek *peek_open(pid_t pid)
  */
 bool peek_page(const struct peek *peek, __u64 start, char *data)
 {
-	__u64 entry = 0;
+	__u64 entry = 0, offset = start / base_page() * sizeof(entry);
 
-	return pread(peek->pagemap, &entry, sizeof(entry), start / BASE_PAGE * sizeof(entry)) > 0 &&
-	       entry & PAGEMAP_PRESENT && pread(peek->memory, data, BASE_PAGE, start) == BASE_PAGE;
+	return pread(peek->pagemap, &entry, sizeof(entry), offset) > 0 && entry & PAGEMAP_PRESENT &&
+	       pread(peek->memory, data, NOMINAL_PAGE, start) == NOMINAL_PAGE;
 }
 
 /* Only aligned words. */
 bool peek_word(struct peek *peek, __u64 address, __u64 *word)
 {
-	struct peeked_page *page = &peek->recent[address / BASE_PAGE % PEEK_PAGES];
+	struct peeked_page *page = &peek->recent[address / NOMINAL_PAGE % PEEK_PAGES];
 
+	address = untagged(address);
 	if (address % sizeof(*word))
 		return false;
 	if (address >= peek->copied.start && address < peek->copied.end) {
 		memcpy(word, peek->copy + (address - peek->copied.start), sizeof(*word));
 		return true;
 	}
-	if (page->start != (address & -BASE_PAGE)) {
-		page->start = address & -BASE_PAGE;
+	if (page->start != (address & -NOMINAL_PAGE)) {
+		page->start = address & -NOMINAL_PAGE;
 		page->readable = peek_page(peek, page->start, page->data);
 	}
-	memcpy(word, page->data + address % BASE_PAGE, sizeof(*word));
+	memcpy(word, page->data + address % NOMINAL_PAGE, sizeof(*word));
 	return page->readable;
 }
 

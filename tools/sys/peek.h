@@ -15,7 +15,7 @@ struct peek {
 	struct peeked_page {
 		__u64 start;
 		bool readable;
-		char data[BASE_PAGE];
+		char data[NOMINAL_PAGE];
 	} recent[PEEK_PAGES];
 
 	/* An earlier copy of some memory, which is read in its place. */

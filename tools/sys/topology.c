@@ -203,7 +203,7 @@ __u64 topology_reserved_bytes(int node)
 		found = true;
 	}
 	fclose(file);
-	return found ? pages * BASE_PAGE : ~0ULL;
+	return found ? pages * base_page() : ~0ULL;
 }
 
 /* The nodes that have memory and are in the cpuset of @pid. */

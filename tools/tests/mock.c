@@ -75,7 +75,7 @@ static void fill_status(struct numahome_status *status, __u64 nodes)
 	status->job_id = JOB_ID;
 	status->cpu_nodes = nodes;
 	status->memory_nodes = nodes;
-	status->copy_bytes[next_node(nodes, home + 1)] = COPIED_PAGES * BASE_PAGE;
+	status->copy_bytes[next_node(nodes, home + 1)] = COPIED_PAGES * NOMINAL_PAGE;
 	fill_counters(status->counters);
 	if (short_of_memory()) {
 		status->state = NUMAHOME_STATE_NO_ROOM;

@@ -30,7 +30,14 @@ static struct {
 	struct terms terms;
 	struct study study;
 	__u64 counters[NUMAHOME_NR_COUNTERS];
+	int page_bytes;
+	bool has_huge_pages;	/* and no others */
 } job;
+
+int getpagesize(void)
+{
+	return job.page_bytes;
+}
 
 /* The cell that a thread on @node touches next. */
 typedef __u64 (*pattern_fn)(int node);
@@ -55,7 +62,7 @@ int memory_node_of_thread(const struct topology *, pid_t tid)
 
 bool memory_is_huge(struct memory *, __u64, bool)
 {
-	return false;
+	return job.has_huge_pages;
 }
 
 void memory_locate(const struct memory *, size_t count, const __u64 *pages, int *homes)
@@ -79,12 +86,13 @@ static void start(int nodes, int threads, __u64 bytes)
 
 	memset(&job, 0, sizeof(job));
 	srandom(1);
+	job.page_bytes = NOMINAL_PAGE;
 	job.nodes = nodes;
 	job.threads = threads;
 	job.thread_touches = THREAD_TOUCHES;
-	job.cells = bytes / BASE_PAGE / CELL_PAGES;
+	job.cells = bytes / NOMINAL_PAGE / CELL_PAGES;
 	job.homes = allocate(job.cells, 1);
-	job.study.resident_pages = bytes / BASE_PAGE;
+	job.study.resident_pages = bytes / NOMINAL_PAGE;
 	topology->nodes = node_bit(nodes) - 1;
 	topology->cpu_nodes = topology->nodes;
 	job.terms.sources = topology->nodes;
@@ -106,16 +114,30 @@ static int finish(void **)
 	return 0;
 }
 
+/* Huge pages are aligned, so the first and the last reach beyond the array. */
+static void move_cell(__u64 cell, int node)
+{
+	__u64 size = job.has_huge_pages ? huge_page() / NOMINAL_PAGE / CELL_PAGES : 1;
+	__u64 first = cell - (FIRST_PAGE / CELL_PAGES + cell) % size;
+
+	if (job.homes[cell] == node)
+		return;
+	for (cell = first; cell != first + size; cell++) {
+		if (cell >= job.cells)
+			continue;
+		job.moved_cells++;
+		job.homes[cell] = node;
+	}
+}
+
 /* A cell goes where its first page is sent. */
 static void carry_out(struct move *move)
 {
 	for (__u64 page = 0; page < (__u64)NH_REGION_PAGES << move->shift; page += CELL_PAGES) {
 		__u64 cell = (move->first_page + page - FIRST_PAGE) / CELL_PAGES;
 
-		if (cell >= job.cells || !nh_pages_has(&move->action.pages, page >> move->shift))
-			continue;
-		job.moved_cells += job.homes[cell] != move->action.node;
-		job.homes[cell] = move->action.node;
+		if (cell < job.cells && nh_pages_has(&move->action.pages, page >> move->shift))
+			move_cell(cell, move->action.node);
 	}
 	for (int unit = 0; unit < NH_REGION_PAGES; unit++)
 		move->results[unit] = nh_pages_has(&move->action.pages, unit);
@@ -128,9 +150,9 @@ static void end_window(void)
 
 	job.now_ms += WINDOW_MS;
 	if (!study_begin_pass(&job.study, &job.terms, TOUCH_LIMIT,
-			      job.moved_cells * CELL_PAGES * BASE_PAGE, job.now_ms))
+			      job.moved_cells * CELL_PAGES * NOMINAL_PAGE, job.now_ms))
 		return;
-	while ((count = placer_take_moves(&job.study.placer, 128 * MIB / BASE_PAGE, &moves))) {
+	while ((count = placer_take_moves(&job.study.placer, 128 * MIB / NOMINAL_PAGE, &moves))) {
 		for (size_t i = 0; i < count; i++)
 			carry_out(&moves[i]);
 		placer_note_moves(&job.study.placer, moves, count, job.counters, job.now_ms);
@@ -357,6 +379,35 @@ static void one_slow_serial_sweep_moves_next_to_nothing(void **)
 	assert_in_range(moves_in_percent(), 0, 5);
 }
 
+static void pages_of_64_kib_come_home(void **)
+{
+	start(4, 4, 256 * MIB);
+	job.page_bytes = 64 * KIB;
+	run(every_nth, 48);
+	assert_in_range(local_share(every_nth), 95, 100);
+	assert_in_range(moves_in_percent(), 70, 100);
+}
+
+/* Those at the borders have two owners, and we may not split them. */
+static void huge_pages_of_512_mib_come_home_and_stay(void **)
+{
+	start(4, 4, 8 * GIB);
+	job.page_bytes = 64 * KIB;
+	job.has_huge_pages = true;
+	run(own_part, 100);
+	assert_in_range(local_share(own_part), 85, 100);
+	assert_in_range(moves_in_percent(), 65, 85);
+}
+
+static void a_shared_table_on_such_pages_is_spread_once(void **)
+{
+	start(4, 4, 8 * GIB);
+	job.page_bytes = 64 * KIB;
+	job.has_huge_pages = true;
+	run(anywhere, 100);
+	assert_in_range(moves_in_percent(), 55, 85);
+}
+
 /* getrusage(2) would include the peak of whoever started us. */
 static void assert_small(void)
 {
@@ -397,6 +448,9 @@ int main(int argc, char **argv)
 		cmocka_unit_test_teardown(pages_follow_sharers_that_are_brought_together, finish),
 		cmocka_unit_test_teardown(cold_neighbours_stay, finish),
 		cmocka_unit_test_teardown(one_slow_serial_sweep_moves_next_to_nothing, finish),
+		cmocka_unit_test_teardown(pages_of_64_kib_come_home, finish),
+		cmocka_unit_test_teardown(huge_pages_of_512_mib_come_home_and_stay, finish),
+		cmocka_unit_test_teardown(a_shared_table_on_such_pages_is_spread_once, finish),
 		cmocka_unit_test_teardown(a_terabyte_comes_home_in_50_mib, finish),
 		cmocka_unit_test_teardown(a_shared_terabyte_is_judged_in_50_mib, finish),
 	};

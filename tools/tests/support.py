@@ -13,9 +13,9 @@ import unittest
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGE = 4096
+PAGE = mmap.PAGESIZE
 MIB = 1 << 20
-HUGE = 2 * MIB
+HUGE = PAGE * PAGE // 8
 PATIENCE_SECONDS = 120
 NO_PID = 2**22 + 1
 # At most 15 bytes, as a process name is.

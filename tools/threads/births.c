@@ -11,7 +11,7 @@
 #include "fail.h"
 #include "threads/births.h"
 
-#define RING_BYTES	(2 * BASE_PAGE)
+#define RING_BYTES	max_u64(8 * KIB, base_page())
 
 /* That of an exit looks the same. Any other says how many were lost. */
 union fork_record {
@@ -43,7 +43,7 @@ static int follow_on(struct births *births, pid_t tid, int cpu)
 		return -errno;
 	if (births->cpus[cpu].ring)
 		return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, births->cpus[cpu].owner) ? -errno : 0;
-	ring = mmap(NULL, BASE_PAGE + RING_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	ring = mmap(NULL, base_page() + RING_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (ring == MAP_FAILED)
 		return errno == EPERM ? -ENOBUFS : -errno;
 	births->cpus[cpu].ring = ring;
@@ -66,7 +66,7 @@ int births_follow(struct births *births, const struct places *places, pid_t tid)
 static void drain_ring(struct perf_event_mmap_page *ring, struct birth **list, size_t *count)
 {
 	__u64 head = __atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE);
-	const __u64 *words = (const __u64 *)((char *)ring + BASE_PAGE);
+	const __u64 *words = (const __u64 *)((char *)ring + base_page());
 	union fork_record record;
 
 	for (__u64 tail = ring->data_tail; tail < head; tail += record.header.size ?: RING_BYTES) {

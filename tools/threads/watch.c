@@ -50,7 +50,7 @@ static void take_record(const struct record *record, void *context)
 		if (!repeats_a_visit(accesses, i))
 			offer(watch, (struct visit){
 				.space = record->pid,
-				.page = accesses[i].address / BASE_PAGE,
+				.page = accesses[i].address / NOMINAL_PAGE,
 				.tid = record->tid,
 				.node = node,
 			});
@@ -84,7 +84,7 @@ void watch_pause(struct watch *watch)
 /* Processes map shared memory, and files that they only read, at addresses of their own. */
 static void name_object(struct visit *visit, const struct mappings *mappings)
 {
-	__u64 address = visit->page * BASE_PAGE;
+	__u64 address = visit->page * NOMINAL_PAGE;
 	const struct mapping *mapping = mappings_main_in(mappings,
 							 (struct range){ address, address + 1 });
 
@@ -92,14 +92,14 @@ static void name_object(struct visit *visit, const struct mappings *mappings)
 	    (mapping->permissions[3] != 's' && mapping->permissions[1] == 'w'))
 		return;
 	visit->space = OBJECT_SPACE | (mapping->device * 0x9e3779b97f4a7c15 + mapping->inode);
-	visit->page = (address - mapping->range.start + mapping->offset) / BASE_PAGE;
+	visit->page = (address - mapping->range.start + mapping->offset) / NOMINAL_PAGE;
 }
 
 /* The @visits are one process's. Those that have a page are kept, at the front of the list. */
 static void locate(struct watch *watch, const struct visit *visits, size_t count, bool alone)
 {
 	struct memory memory = { .pid = visits->space, .tid = live_thread(visits->space) };
-	__u64 resident = memory_resident_pages(memory.tid) * BASE_PAGE +
+	__u64 resident = memory_resident_pages(memory.tid) * NOMINAL_PAGE +
 			 KIB * file_field_number(process_path(memory.tid, "status"),
 						 "HugetlbPages:", 10);
 	struct mappings mappings = {};

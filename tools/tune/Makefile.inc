@@ -4,7 +4,8 @@
 
 TUNE_LIBRARY := lib/libnumahome-tune.so
 TUNE_SEARCH := $(wildcard tune/search/*.c)
-TUNE_OBJECTS := $(patsubst %,$(O)/obj/%.o,$(basename $(TUNE_SEARCH) $(wildcard tune/preload/*.[cS])))
+TUNE_OBJECTS := $(patsubst %.c,$(O)/obj/%.o,$(TUNE_SEARCH) $(wildcard tune/preload/*.c)) \
+		$(O)/obj/$(ARCH_DIRECTORY)/call-words.o
 
 all: $(O)/$(TUNE_LIBRARY)
 install: install-tune

@@ -4,8 +4,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "arch.h"
 #include "fail.h"
 #include "tune/binary.h"
+#include "tune/reference.h"
 
 /* More than the code of any one source file. */
 #define REFERENCE_REACH	(4 * MIB)
@@ -74,16 +76,6 @@ const char *binary_symbol(const struct binary *binary, int index, GElf_Sym *symb
 	return elf_strptr(binary->elf, binary->strings, symbol->st_name) ?: "";
 }
 
-/* "lea ADDRESS(%rip), %reg" or, in code at a fixed address, "mov $ADDRESS, %reg". */
-static bool loads_address(const __u8 *operand, __u64 position, __u64 address)
-{
-	__s32 value;
-
-	memcpy(&value, operand, sizeof(value));
-	return (operand[-2] == 0x8d && position + sizeof(value) + value == address) ||
-	       ((operand[-1] & 0xf8) == 0xb8 && (__u32)value == address);
-}
-
 __u64 binary_reference_before(const struct binary *binary, __u64 address)
 {
 	__u8 *code = allocate(REFERENCE_REACH, 1);
@@ -94,13 +86,11 @@ __u64 binary_reference_before(const struct binary *binary, __u64 address)
 		__u64 into = address - segment.p_vaddr;
 		ssize_t size = min_u64(into, REFERENCE_REACH);
 
-		if (binary->header.e_machine != EM_X86_64 || segment.p_type != PT_LOAD ||
+		if (binary->header.e_machine != ARCH_ELF_MACHINE || segment.p_type != PT_LOAD ||
 		    into >= segment.p_filesz ||
 		    pread(binary->fd, code, size, segment.p_offset + into - size) != size)
 			continue;
-		for (ssize_t at = size - sizeof(__s32); !found && at >= 2; at--)
-			if (loads_address(code + at, address - size + at, address))
-				found = address - size + at;
+		found = last_reference(code, size, address);
 	}
 	free(code);
 	return found;

@@ -24,7 +24,7 @@ void binary_close(struct binary *binary);
 const char *binary_interpreter(const struct binary *binary);
 /* The name of the symbol at @index, or NULL past the last. */
 const char *binary_symbol(const struct binary *binary, int index, GElf_Sym *symbol);
-/* The nearest instruction before @address that takes that address, or 0. For x86-64 only. */
+/* The nearest instruction before @address that takes that address, or 0. */
 __u64 binary_reference_before(const struct binary *binary, __u64 address);
 
 #endif

@@ -6,6 +6,7 @@
 #include <sys/shm.h>
 #include <unistd.h>
 
+#include "arch.h"
 #include "fail.h"
 #include "sys/energy.h"
 #include "sys/file.h"
@@ -70,6 +71,9 @@ static void name_rapl_counters(void)
 	char *list = format_string("%s", "");
 	struct energy energy;
 
+	if (!ARCH_WITH_RAPL)
+		fail("--tune-threads=edp needs RAPL counters, which " ARCH_NAME " lacks; %s",
+		     "tune for time");
 	energy_start(&energy);
 	if (!energy.count && file_exists(system_path(POWERCAP "/intel-rapl:0")))
 		fail("--tune-threads=edp may not read the RAPL counters in " POWERCAP "; %s",

@@ -29,7 +29,7 @@ static void count(const struct record *record, void *)
 		return;
 	left = decoder_find_accesses(&decoder, record, accesses);
 	while (left-- && home == NOWHERE)
-		memory_locate(&memory, 1, &(__u64){ accesses[left].address / BASE_PAGE }, &home);
+		memory_locate(&memory, 1, &(__u64){ accesses[left].address / NOMINAL_PAGE }, &home);
 	samples++;
 	useful += home != NOWHERE;
 }

@@ -16,8 +16,10 @@ BALANCING = Path("/proc/sys/kernel/numa_balancing")
 MISSES = 300_000
 PARANOIA = Path("/proc/sys/kernel/perf_event_paranoid")
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": [], "cwd": "/"}
-SYS_PRCTL, SYS_MBIND, SYS_MOVE_PAGES, SYS_SECCOMP = 157, 237, 279, 317
-SYS_SET_MEMPOLICY, SYS_GET_MEMPOLICY = 238, 239
+SYS_PRCTL, SYS_MBIND, SYS_MOVE_PAGES, SYS_SECCOMP, SYS_SET_MEMPOLICY, SYS_GET_MEMPOLICY = {
+    "x86_64": (157, 237, 279, 317, 238, 239),
+    "aarch64": (167, 235, 239, 277, 237, 236),
+}[os.uname().machine]
 DROP_CAPABILITY, CAP_SYS_PTRACE, CAP_SYS_ADMIN, CAP_SYS_NICE = 24, 19, 21, 23
 CAP_PERFMON = 38
 LOAD, JUMP_IF_EQUAL, FINISH = 0x20, 0x15, 0x06

@@ -11,7 +11,7 @@ from pathlib import Path
 from ..support import HUGE, MIB, PAGE, address_of, private_memory, spans, touch
 from .machine import NOBODY, GuestTest, interleave, nodes_of
 
-NODES = range(4)
+NODES = range(len(list(Path("/sys/devices/system/node").glob("node[0-9]*"))))
 LENGTH = len(NODES) * HUGE
 MAP_NORESERVE, MAP_HUGETLB, MADV_PAGEOUT = 0x4000, 0x40000, 21
 WITHOUT_ADMIN = ("setpriv", "--bounding-set=-sys_admin")
@@ -62,7 +62,8 @@ class Where(Memory):
 
     def check_every_page(self, *wrapper):
         for address, page_size in self.every_kind():
-            command = ("numahome", "where", "--json", os.getpid(), f"{address:#x}+8MiB")
+            extent = f"{address:#x}+{LENGTH // MIB}MiB"
+            command = ("numahome", "where", "--json", os.getpid(), extent)
             runs = json.loads(self.finish(self.start(*wrapper, *command)).stdout)["runs"]
             nodes = [run["node"] for run in runs for _ in range(run["bytes"] // PAGE)]
             self.assertTrue(nodes == nodes_of(address, LENGTH), runs[:4])
@@ -83,14 +84,16 @@ class Where(Memory):
     def test_a_user_sees_their_own_process(self):
         pid = self.idle_process(**NOBODY).pid
         self.assertEqual(self.query("where", pid, **NOBODY), self.query("where", pid))
-        self.assertRegex(self.output("where", pid, **NOBODY), r"4 KiB  \d +rw-p \[stack\]")
+        stack = rf"{PAGE // 1024} KiB  \d +rw-p \[stack\]"
+        self.assertRegex(self.output("where", pid, **NOBODY), stack)
 
     def test_frames(self):
         memory, address = self.small_pages(len(NODES) * PAGE)
         interleave(address, len(memory), NODES)
         touch(memory, 0, len(memory))
         with open("/proc/self/pagemap", "rb", buffering=0) as pagemap:
-            entries = struct.unpack("4Q", os.pread(pagemap.fileno(), 32, address // PAGE * 8))
+            data = os.pread(pagemap.fileno(), 8 * len(NODES), address // PAGE * 8)
+        entries = struct.unpack(f"{len(NODES)}Q", data)
         found = [self.query("where", "--pfn", hex(entry % 2**55))["node"] for entry in entries]
         self.assertEqual(found, nodes_of(address, len(memory)))
         self.assertIn("a hole", self.output("where", "--pfn", "0xb8"))

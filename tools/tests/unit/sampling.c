@@ -374,8 +374,8 @@ static void moves_keep_clear_of_reclaim(void **)
 	system_root = ".";
 	mkdir("proc", 0777);
 	put_file("proc/zoneinfo", zones);
-	assert_int_equal(topology_reserved_bytes(0), 2130 * BASE_PAGE);
-	assert_int_equal(topology_reserved_bytes(1), 4000 * BASE_PAGE);
+	assert_int_equal(topology_reserved_bytes(0), 2130 * base_page());
+	assert_int_equal(topology_reserved_bytes(1), 4000 * base_page());
 	assert_int_equal(topology_reserved_bytes(2), ~0ULL);
 	put_file("proc/meminfo", "SwapTotal:       0 kB\n");
 	terms_refresh(&terms);

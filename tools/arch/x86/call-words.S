@@ -10,7 +10,6 @@
 	.balign	16
 call_with_words:
 	.cfi_startproc
-#if defined(__x86_64__)
 	push	%rbp
 	.cfi_def_cfa_offset 16
 	.cfi_offset %rbp, -16
@@ -37,36 +36,6 @@ call_with_words:
 	leave
 	.cfi_def_cfa %rsp, 8
 	ret
-#elif defined(__aarch64__)
-	stp	x29, x30, [sp, -16]!
-	.cfi_def_cfa_offset 16
-	.cfi_offset x29, -16
-	.cfi_offset x30, -8
-	mov	x29, sp
-	.cfi_def_cfa_register x29
-	mov	x9, x0
-	mov	x10, x1
-	add	x2, x2, 1
-	and	x2, x2, -2
-1:	cmp	x2, 8
-	b.ls	2f
-	sub	x2, x2, 2
-	add	x11, x10, x2, lsl 3
-	ldp	x12, x13, [x11]
-	stp	x12, x13, [sp, -16]!
-	b	1b
-2:	ldp	x0, x1, [x10]
-	ldp	x2, x3, [x10, 16]
-	ldp	x4, x5, [x10, 32]
-	ldp	x6, x7, [x10, 48]
-	blr	x9
-	mov	sp, x29
-	ldp	x29, x30, [sp], 16
-	.cfi_def_cfa sp, 0
-	ret
-#else
-#error "This architecture needs its own call_with_words()"
-#endif
 	.cfi_endproc
 	.size	call_with_words, . - call_with_words
 
