@@ -12,6 +12,11 @@ ifdef LINUX
 export NUMAHOME_LINUX := $(LINUX)
 endif
 
+# The guests' architecture. Many environments set an ARCH for purposes of their own.
+ifeq ($(origin ARCH),command line)
+export NUMAHOME_ARCH := $(ARCH)
+endif
+
 MAKEFLAGS += --no-print-directory
 KERNEL_RELEASE = $(shell cut -d'"' -f2 $(KDIR)/include/generated/utsrelease.h)
 MODULE_KERNELS = $(shell sed -n 's/^BUILD_EXCLUSIVE_KERNEL="\(.*\)"/\1/p' debian/*.dkms)
@@ -64,7 +69,7 @@ ifneq ($(HAS_HEADERS),)
 	$(if $(DESTDIR),,depmod $(KERNEL_RELEASE))
 endif
 
-demo: ## Watch a badly placed job become local in a 4-node guest
+demo: ## Watch a badly placed job become local in a 4-node guest; takes ARCH=arm64
 	@qemu/setup run
 	@qemu/run --timeout 600 -- qemu/guest/demo
 

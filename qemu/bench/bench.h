@@ -24,6 +24,15 @@ void *allocate(size_t count, size_t size);
 char **join_words(char * const *first, char * const *second);
 void mark(void);
 
+static inline void cpu_relax(void)
+{
+#ifdef __x86_64__
+	__builtin_ia32_pause();
+#else
+	asm volatile("yield" : : : "memory");
+#endif
+}
+
 /* A fixed, well-mixed function of @x: the splitmix64 finaliser. */
 static inline __u64 mix(__u64 x)
 {

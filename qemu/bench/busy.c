@@ -12,7 +12,7 @@ void busy_step(const struct worker *worker)
 {
 	write_pages(own_memory + worker->index * HUGE_PAGE, OWN_BYTES);
 	/* An emulator with one thread goes on to the next CPU here. */
-	__builtin_ia32_pause();
+	cpu_relax();
 }
 
 void busy_meet(const struct worker *worker)

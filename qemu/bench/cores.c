@@ -37,7 +37,7 @@ static void meet(void)
 	unsigned int mine = __atomic_fetch_add(&arrivals, 1, __ATOMIC_SEQ_CST);
 
 	while (READ_ONCE(arrivals) / nr_threads == mine / nr_threads)
-		__builtin_ia32_pause();
+		cpu_relax();
 }
 
 static void measure(struct worker *worker, const char *name, work_fn *work)
@@ -87,7 +87,7 @@ static void touch(char *start, size_t bytes)
 {
 	for (size_t at = 0; at < bytes; at += PAGE) {
 		WRITE_ONCE(start[at], 1);
-		__builtin_ia32_pause();
+		cpu_relax();
 	}
 }
 

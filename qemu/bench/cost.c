@@ -244,7 +244,7 @@ static void read_table(struct worker *worker)
 
 		expect_stamp(common + page * PAGE, PAGE, 1);
 	}
-	__builtin_ia32_pause();
+	cpu_relax();
 }
 
 /* The marks enclose whole periods: each disturbance, and all that it leads to. */

@@ -8,10 +8,15 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
+from . import arch
 from .host import CACHE, ROOT, HarnessError, Word, call, capture, locked, say, staged
 
 # Debian 12's own archive has nothing newer.
 NEWEST_IN_DEBIAN_12 = "6.12"
+# What a release has before its kind, which is amd64 or arm64-16k, say.
+ABI = r"[\d.]+(?:\+deb|-)\d+"
+# "dpkg -x" would replace a link from /lib to /usr/lib by a directory.
+EXTRACT = 'dpkg-deb --fsys-tarfile "$1" | tar -x --keep-directory-symlink -C "$2"'
 
 
 class UnavailableError(HarnessError):
@@ -44,20 +49,26 @@ class Archive:
             raise UnavailableError(f"apt knows no {package}; {self.remedy}")
         return match[1]
 
-    def newest_release(self, series: str) -> str:
-        """The uname -r of the newest generic image, as 6.12.122+deb12-amd64 or 6.1.0-59-amd64."""
+    def newest_release(self, series: str, kind: str) -> str:
+        """The uname -r of the newest image of a kind, as 6.12.122+deb12-amd64 or 6.1.0-59-amd64."""
         names = self.query("pkgnames", f"linux-image-{series}.")
-        releases: list[str] = re.findall(r"(?m)^linux-image-([\d.]+(?:\+deb|-)\d+-amd64)$", names)
+        releases: list[str] = re.findall(rf"(?m)^linux-image-({ABI}-{kind})$", names)
         if not releases:
-            raise UnavailableError(f"apt knows no Linux {series} image; {self.remedy}")
+            raise UnavailableError(f"apt knows no Linux {series} for {kind}; {self.remedy}")
         return max(releases, key=version_order)
+
+    def with_dependencies(self, packages: list[str]) -> list[str]:
+        self.refresh()
+        install = ("--simulate", "--no-install-recommends", "install", *packages)
+        return re.findall(r"(?m)^Inst (\S+)", capture("apt-get", *self.apt_options, *install))
 
     def unpack(self, packages: list[str], destination: Path) -> None:
         say(f"Downloading {' '.join(packages)}")
+        destination.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=CACHE) as downloads:
             capture("apt-get", "-qq", *self.apt_options, "download", *packages, cwd=Path(downloads))
             for archive in Path(downloads).glob("*.deb"):
-                call("dpkg", "-x", archive, destination)
+                call("bash", "-o", "pipefail", "-c", EXTRACT, "extract", archive, destination)
 
 
 HOST = Archive((ROOT / "qemu/setup", "--update"), (), "add Debian 12's security archive")
@@ -66,6 +77,12 @@ BACKPORTS = Archive(
     ("-c", CACHE / "apt-13/apt.conf"),
     "Debian 13's backports have moved on, so add a tarball to NUMAHOME_KERNEL_SOURCE",
 )
+
+
+def foreign(architecture: arch.Architecture) -> Archive:
+    directory = CACHE / f"apt-{architecture.debian}"
+    refresh = (ROOT / "qemu/apt-foreign", directory, architecture.debian)
+    return Archive(refresh, ("-c", directory / "apt.conf"), HOST.remedy)
 
 
 def fetching() -> AbstractContextManager[None]:
@@ -83,12 +100,12 @@ def relocate_headers(root: Path, final_root: Path, release: str) -> None:
     makefile.write_text(makefile.read_text().replace("/usr/src/", f"{final_root}/usr/src/"))
 
 
-def stock_packages(series: str, release: str) -> list[str]:
-    abi = release.removesuffix("-amd64")
-    kbuild = abi if "+deb" in abi else series
-    parts = ("base", "binary", "modules") if archive_of(series) is BACKPORTS else ("image",)
-    of_release = [f"linux-{part}-{release}" for part in (*parts, "headers")]
-    return [*of_release, f"linux-headers-{abi}-common", f"linux-kbuild-{kbuild}"]
+def unpack_stock(archive: Archive, series: str, abi: str, kind: str, root: Path) -> None:
+    parts = ("base", "binary", "modules") if archive is BACKPORTS else ("image",)
+    of_release = [f"linux-{part}-{abi}-{kind}" for part in (*parts, "headers")]
+    archive.unpack([*of_release, f"linux-headers-{abi}-common"], root)
+    # These programs run on the host.
+    archive_of(series).unpack([f"linux-kbuild-{abi if '+deb' in abi else series}"], root)
 
 
 def fill_boot(root: Path, release: str) -> None:
@@ -98,17 +115,21 @@ def fill_boot(root: Path, release: str) -> None:
         (root / f"usr/lib/modules/{release}/{name}").rename(root / f"boot/{name}-{release}")
 
 
-def stock_root(series: str) -> Path:
+def stock_root(series: str, suffix: str = "") -> Path:
     """A directory, named after the release, with the stock image, modules and headers."""
-    parent = CACHE / "stock"
+    architecture, archive, parent = arch.chosen(), archive_of(series), CACHE / "stock"
+    kind = architecture.debian + suffix
+    if architecture.is_foreign:
+        if archive is BACKPORTS:
+            raise UnavailableError(f"an {architecture.name} guest cannot have Linux {series} yet")
+        archive = foreign(architecture)
     with fetching():
-        cached = sorted(parent.glob(f"{series}.*"), key=version_order)
+        cached = sorted(parent.glob(f"{series}.*-{kind}"), key=version_order)
         if cached:
             return cached[-1]
-        archive = archive_of(series)
-        release = archive.newest_release(series)
+        release = archive.newest_release(series, kind)
         with staged(parent / release) as root:
-            archive.unpack(stock_packages(series, release), root)
+            unpack_stock(archive, series, release.removesuffix(f"-{kind}"), kind, root)
             relocate_headers(root, parent / release, release)
             if archive is BACKPORTS:
                 fill_boot(root, release)

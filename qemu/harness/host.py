@@ -35,7 +35,7 @@ def main(entry: Callable[[], int], failure_status: int = 1) -> NoReturn:
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda received, _: sys.exit(128 + received))
     # A calling make's variables and job server must not reach the builds started from here.
-    for name in ("MAKEFLAGS", "MFLAGS", "MAKELEVEL", "KDIR", "O", "KBUILD_OUTPUT"):
+    for name in ("MAKEFLAGS", "MFLAGS", "MAKELEVEL", "ARCH", "KDIR", "O", "KBUILD_OUTPUT"):
         os.environ.pop(name, None)
     os.environ["PATH"] += ":/usr/sbin:/sbin"
     try:

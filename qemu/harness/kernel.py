@@ -10,7 +10,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import debian, kconfig, packaged, series
+from . import arch, debian, kconfig, packaged, series
 from .host import CACHE, JOBS, ROOT, HarnessError, capture, digest, locked, say, staged
 from .source import Source, sync
 
@@ -19,7 +19,8 @@ FRAGMENTS = {"patched": ["guest"], "debug": ["guest", "debug"], "lockstat": ["gu
 BASELINES = {"patched": "unpatched", "debug": "unpatched-debug"}
 CONFIGURED_AS = {baseline: flavour for flavour, baseline in BASELINES.items()}
 # Debian's own images, and their series if it is not the chosen one.
-STOCK = {"stock": None, "stock-6.1": "6.1", "stock-7.2": "7.2"}
+STOCK = {"stock": None, "stock-6.1": "6.1", "stock-7.2": "7.2", "stock-16k": None}
+LARGE_PAGES = {"stock-16k": "-16k"}
 PACKAGED = "packaged"
 # These have their drivers in modules.
 MODULAR = (PACKAGED, *STOCK)
@@ -156,12 +157,33 @@ def packaged_kernel(source: Source) -> Kernel:
     return unpacked_kernel(PACKAGED, source.series, snapshot, packaged.release(snapshot))
 
 
+def stock_kernel(flavour: str, chosen_series: str) -> Kernel:
+    version = STOCK[flavour] or chosen_series
+    root = debian.stock_root(version, LARGE_PAGES.get(flavour, ""))
+    return unpacked_kernel(flavour, version, root, root.name)
+
+
+def default_flavour() -> str:
+    return "patched" if arch.chosen().has_patches else "stock"
+
+
+def require_flavour(flavour: str) -> None:
+    """Fail unless the chosen architecture has it."""
+    architecture = arch.chosen()
+    if flavour not in STOCK and not architecture.has_patches:
+        raise HarnessError(
+            f"there is no {flavour} kernel for {architecture.name}, as the patches and the "
+            "guest's configuration are for x86-64 only; use --kernel stock"
+        )
+    if flavour in LARGE_PAGES and architecture is not arch.ARM64:
+        raise HarnessError(f"the {flavour} kernel is for --arch arm64")
+
+
 def find_kernel(source: Source, flavour: str) -> Kernel:
     """Return the kernel for today's source, patches and config, building it if need be."""
+    require_flavour(flavour)
     if flavour in STOCK:
-        version = STOCK[flavour] or source.series
-        root = debian.stock_root(version)
-        return unpacked_kernel(flavour, version, root, root.name)
+        return stock_kernel(flavour, source.series)
     if flavour == PACKAGED:
         return packaged_kernel(source)
     options = wanted_options(source, flavour)

@@ -11,7 +11,7 @@ import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import products, topology
+from . import arch, products, topology
 from .host import BUILD, ROOT, capture
 from .kernel import MODULAR, Kernel
 from .source import Source
@@ -29,12 +29,7 @@ KERNEL_ARGUMENTS = (
     "oops=panic",
     "panic_on_warn=1",
     "softlockup_panic=1",
-    # On a time-out the host sends an NMI, to see every CPU's stack and the blocked tasks.
-    "unknown_nmi_panic",
     "panic_print=0xc0",
-    # On a busy host the guest would otherwise distrust its timers.
-    "tsc=reliable",
-    "no_timer_check",
     # Creating 512 devices that nothing uses takes the debug kernel minutes on a busy host.
     "pty.legacy_count=0",
 )
@@ -43,6 +38,8 @@ KERNEL_ARGUMENTS = (
 @dataclass(frozen=True)
 class Request:
     command: list[str]
+    architecture: arch.Architecture
+    foreign_root: Path | None  # whose /usr stands in for the host's
     source: Source
     kernel: Kernel
     module: Path | None
@@ -70,7 +67,8 @@ def guest_environment(request: Request) -> dict[str, object]:
         "USER": "root",
         "LANG": "C.UTF-8",
         "TERM": os.environ.get("TERM", "dumb"),
-        "NUMAHOME_BUILD": BUILD,
+        "NUMAHOME_ARCH": request.architecture.name,
+        "NUMAHOME_BUILD": request.architecture.build,
         "NUMAHOME_KERNEL": request.kernel.flavour,
         "NUMAHOME_KO": request.module or "",
         "NUMAHOME_KSRC": request.source.tree,
@@ -100,17 +98,17 @@ def kvm_is_usable() -> bool:
 
 
 def is_emulated(request: Request) -> bool:
-    return request.meter or bool(request.emulator) or not kvm_is_usable()
+    return bool(request.meter or request.emulator or request.foreign_root) or not kvm_is_usable()
 
 
 def option_value(path: Path) -> str:
     return str(path).replace(",", ",,")
 
 
-def share(tag: str, path: Path) -> list[str]:
+def share(tag: str, path: Path, settings: str = "") -> list[str]:
     return [
         "-fsdev",
-        f"local,id={tag},path={option_value(path)},security_model=none,multidevs=remap",
+        f"local,id={tag},path={option_value(path)},security_model=none,multidevs=remap{settings}",
         "-device",
         f"virtio-9p-pci,fsdev={tag},mount_tag={tag}",
     ]
@@ -122,11 +120,12 @@ def device_options(request: Request, exchange: Path) -> list[str]:
     options = ["-drive", f"file={option_value(exchange)}/disk,if=virtio,format=raw,cache=unsafe"]
     options += ["-monitor", f"pipe:{exchange}/monitor"]
     options += share("exchange", exchange)
+    if request.foreign_root:
+        options += share("usr", request.foreign_root / "usr", ",readonly=on")
     for index, path in enumerate(request.rwdirs):
         options += share(f"rwdir{index}", path)
     if is_emulated(request):
-        # With ERMS the kernel copies pages by "rep movsb", which QEMU runs a byte at a time.
-        options += ["-cpu", "max,erms=off"]
+        options += request.architecture.emulator_options
     if request.meter:
         nodes = (f"{node.mib}:{node.cpulist}" for node in request.nodes)
         options += shlex.split(capture(ROOT / "qemu/meter/qemu-args", products.METER, *nodes))
@@ -144,7 +143,9 @@ def overlays() -> list[Path]:
 def virtme_arguments(request: Request, exchange: Path) -> list[str]:
     # virtme-ng hides these two directories, and the checkout or the cache may be there.
     script = f"umount /var/tmp /var/cache; exec {shlex.quote(str(ROOT / 'qemu/guest/main'))}"
+    words = (*KERNEL_ARGUMENTS, *request.architecture.kernel_arguments, *request.kernel_arguments)
     arguments = [
+        f"--arch={request.architecture.machine}",
         f"--kimg={request.kernel.image}",
         f"--script-sh={script}",
         "--name=numahome",
@@ -152,10 +153,12 @@ def virtme_arguments(request: Request, exchange: Path) -> list[str]:
         "--show-boot-console",
         *topology.virtme_arguments(request.nodes),
         *(f"--overlay-rwdir={path}" for path in overlays()),
-        *(f"--kopt={word}" for word in (*KERNEL_ARGUMENTS, *request.kernel_arguments)),
+        *(f"--kopt={word}" for word in words),
     ]
     if request.emulator:
         arguments.append(f"--qemu-bin={request.emulator}")
+    if request.foreign_root:
+        arguments.append(f"--busybox={request.foreign_root}/usr/bin/busybox")
     if request.kernel.flavour in MODULAR:
         arguments += ["--mods=use", f"--save-initramfs={exchange}/initramfs"]
         # The host may lack a /lib/modules to mount on.
@@ -163,9 +166,10 @@ def virtme_arguments(request: Request, exchange: Path) -> list[str]:
     else:
         arguments += ["--mods=none"]
     if is_emulated(request):
+        arguments.append("--disable-kvm")
+    if is_emulated(request) and request.architecture is arch.X86_64:
         # A guest that is preempted while it measures this itself keeps time at the wrong rate.
-        tsc_khz = int(capture(products.TSC_KHZ))
-        arguments += ["--disable-kvm", f"--kopt=tsc_early_khz={tsc_khz}"]
+        arguments.append(f"--kopt=tsc_early_khz={int(capture(products.TSC_KHZ))}")
     return arguments
 
 
@@ -183,4 +187,6 @@ def prepare(request: Request, exchange: Path) -> list[str]:
     )
     # Anonymous memory gets the host's huge pages, so a guest's first touches cost far less.
     command = re.sub(r"memory-backend-memfd(\S*),share=on", r"memory-backend-ram\1", command)
+    if request.foreign_root:
+        command = command.replace(" init=", f" init={request.foreign_root}/init next_init=")
     return shlex.split(command) + device_options(request, exchange) + request.qemu_options

@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 """The project's own builds, all under build/."""
 
+from contextlib import AbstractContextManager
 from pathlib import Path
 
-from . import debian, series
+from . import arch, cross, debian, series
 from .host import BUILD, JOBS, ROOT, Word, call, files_under, fingerprint, locked, read_stamp, say
 from .kernel import STOCK, Kernel
 from .source import find_source
@@ -20,16 +21,21 @@ MODULE_OPTIONS = {
     "checked": ["CONFIG_NUMAHOME_DEBUG=y"],
     "debug": ["CONFIG_NUMAHOME_DEBUG=y"],
     "stock": ["CONFIG_DEBUG_INFO_BTF_MODULES="],
+    "stock-16k": ["CONFIG_DEBUG_INFO_BTF_MODULES="],
 }
 
 
 def module_path(kernel: Kernel, variant: str) -> Path:
     suffix = "" if kernel.series == series.DEFAULT else f"-{kernel.series}"
-    return BUILD / f"module-{variant}{suffix}/numahome.ko"
+    return arch.chosen().build / f"module-{variant}{suffix}/numahome.ko"
 
 
 def make_module(kdir: Path, output: Path, *options: str) -> list[Word]:
     return [*MAKE, "-C", ROOT, "module", f"KDIR={kdir}", f"MODULE_BUILD={output}", *options]
+
+
+def cross_toolchain() -> cross.Toolchain | None:
+    return cross.find_toolchain(arch.chosen()) if arch.chosen().is_foreign else None
 
 
 def build_module(kernel: Kernel, variant: str) -> None:
@@ -43,24 +49,37 @@ def build_module(kernel: Kernel, variant: str) -> None:
     command = make_module(kernel.kdir, module.parent, *MODULE_OPTIONS[variant])
     if kernel.flavour in STOCK and debian.archive_of(kernel.series) is debian.BACKPORTS:
         command.insert(0, ROOT / "qemu/with-debian-13")
+    if toolchain := cross_toolchain():
+        command[:0] = toolchain.environment()
     call(*command)
     stamp.write_text(inputs)
 
 
 def build_directory(name: str, *arguments: Word) -> None:
-    output = BUILD / Path(name).name
+    output = arch.chosen().build / Path(name).name
     output.mkdir(parents=True, exist_ok=True)
-    call(*MAKE, "-C", ROOT / name, f"O={output}", *arguments)
+    command: list[Word] = [*MAKE, "-C", ROOT / name, f"O={output}", *arguments]
+    if toolchain := cross_toolchain():
+        command = [*toolchain.environment(), *command, *toolchain.variables()]
+    call(*command)
+
+
+def building() -> AbstractContextManager[None]:
+    return locked(BUILD / "guest", "building in this checkout")
 
 
 def build_for_guest(kernel: Kernel, module_variant: str | None) -> None:
+    architecture = arch.chosen()
     # Every kernel is judged by the same test programs, built on the same kselftest harness.
-    source = find_source(series.DEFAULT)
-    with locked(BUILD / "guest", "building in this checkout"):
+    harness = f"KSRC={find_source(series.DEFAULT).tree}"
+    with building():
         if module_variant:
             build_module(kernel, module_variant)
-        call(*MAKE, "-C", ROOT, TSC_KHZ)
+        if architecture is arch.X86_64:
+            call(*MAKE, "-C", ROOT, TSC_KHZ)
         for name in ("tools", "qemu/bench"):
             build_directory(name)
-        build_directory("qemu/meter", f"KSRC={source.tree}")
-        build_directory("selftests", f"KSRC={source.tree}", f"INSTALL_PATH={SELFTESTS}", "install")
+        if architecture.has_meter:
+            build_directory("qemu/meter", harness)
+        if architecture.has_patches:
+            build_directory("selftests", harness, f"INSTALL_PATH={SELFTESTS}", "install")

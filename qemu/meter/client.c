@@ -43,6 +43,10 @@ static struct meter_reading request(enum meter_mode mode)
 {
 	void (*call)(void);
 
+#ifndef __x86_64__
+	/* The requests are x86 code. */
+	return (struct meter_reading){ .mode = METER_ABSENT };
+#endif
 	if (!page)
 		map_page(&(struct meter_probes){});
 	call = (void *)&page->requests[mode];

@@ -1,0 +1,79 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Which architecture the guest has. The choice is in the environment, so scripts inherit it."""
+
+import os
+import platform
+from dataclasses import dataclass
+from pathlib import Path
+
+from .host import BUILD, HarnessError
+
+VARIABLE = "NUMAHOME_ARCH"
+
+
+@dataclass(frozen=True)
+class Architecture:
+    name: str
+    machine: str  # as uname and QEMU call it
+    debian: str
+    emulator_options: tuple[str, ...]
+    kernel_arguments: tuple[str, ...]
+    has_patches: bool
+    has_meter: bool
+
+    @property
+    def is_foreign(self) -> bool:
+        return self.machine != platform.machine()
+
+    @property
+    def triplet(self) -> str:
+        return f"{self.machine}-linux-gnu"
+
+    @property
+    def build(self) -> Path:
+        return BUILD / self.name if self.is_foreign else BUILD
+
+
+X86_64 = Architecture(
+    name="x86_64",
+    machine="x86_64",
+    debian="amd64",
+    # With ERMS the kernel copies pages by "rep movsb", which QEMU runs a byte at a time.
+    emulator_options=("-cpu", "max,erms=off"),
+    kernel_arguments=(
+        # On a time-out the host sends an NMI, to see every CPU's stack and the blocked tasks.
+        "unknown_nmi_panic",
+        # On a busy host the guest would otherwise distrust its timers.
+        "tsc=reliable",
+        "no_timer_check",
+    ),
+    has_patches=True,
+    has_meter=True,
+)
+ARM64 = Architecture(
+    name="arm64",
+    machine="aarch64",
+    debian="arm64",
+    # "max" adds SVE and pointer authentication, which are slow. The default GIC takes 8 CPUs.
+    emulator_options=("-cpu", "neoverse-n1", "-machine", "gic-version=3"),
+    # With page table isolation, QEMU would empty its TLB at each entry to the kernel.
+    kernel_arguments=("kpti=0",),
+    has_patches=False,
+    has_meter=False,
+)
+KNOWN = {architecture.name: architecture for architecture in (X86_64, ARM64)}
+
+
+def choose(name: str | None) -> None:
+    if name:
+        os.environ[VARIABLE] = name
+
+
+def chosen() -> Architecture:
+    own = next((name for name in KNOWN if not KNOWN[name].is_foreign), platform.machine())
+    name = os.environ.get(VARIABLE) or own
+    if name not in KNOWN:
+        raise HarnessError(f"there is no guest for {name}; use {' or '.join(KNOWN)}")
+    if KNOWN[name] is X86_64 and X86_64.is_foreign:
+        raise HarnessError("an x86_64 guest needs an x86_64 host")
+    return KNOWN[name]
