@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 SP = 31
 GENERAL = re.compile(r"[xw](\d+|zr)|w?sp")
 OPERAND = re.compile(r"(?:\[.*?\]|\{.*?\}|[^,])+")
-ELEMENT_BYTES = {"b": 1, "h": 2, "w": 4, "s": 4, "d": 8}
+ELEMENT_BYTES = {"b": 1, "h": 2, "w": 4, "s": 4, "d": 8, "q": 16}
 ATOMIC = re.compile(r"swp|ld(add|clr|eor|set|[su]m(ax|in))")
 # Their first operand is a general register that they only read.
 READERS = re.compile(r"ccm[np]|cterm|setf|rmif|wf[ei]t|tcancel")

@@ -24,9 +24,10 @@ def promtool():
     directory = host.CACHE / "promtool"
     with host.locked(directory, "fetching promtool"):
         if not directory.exists():
-            debian.HOST.refresh()
             with host.staged(directory) as staging:
-                debian.HOST.unpack(["prometheus"], staging)
+                # Debian 13 has split it off the server.
+                own = debian.HOST.query("pkgnames", "promtool").split()
+                debian.HOST.unpack(own or ["prometheus"], staging)
     return directory / "usr/bin/promtool"
 
 
