@@ -38,8 +38,8 @@ X86_64 = Architecture(
     name="x86_64",
     machine="x86_64",
     debian="amd64",
-    # With ERMS the kernel copies pages by "rep movsb", which QEMU runs a byte at a time.
-    emulator_options=("-cpu", "max,erms=off"),
+    # With ERMS or FSRM the kernel copies pages by "rep movsb", which QEMU runs a byte at a time.
+    emulator_options=("-cpu", "max,erms=off,fsrm=off"),
     kernel_arguments=(
         # On a time-out the host sends an NMI, to see every CPU's stack and the blocked tasks.
         "unknown_nmi_panic",
