@@ -192,7 +192,7 @@ TEST_F(unpinned, a_displaced_thread_wakes_up_on_its_usual_node)
 	int usual = nodes[0], other = nodes[1];
 
 	for (int move = 0; move < 2; move++) {
-		work_on(usual, 1);
+		work_on(usual, move ? 3 : 0.5);
 		for (int i = 0; i < ERRANDS; i++) {
 			work_on(usual, 0.5);
 			work_on(other, 0);
