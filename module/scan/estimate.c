@@ -10,8 +10,13 @@
 #define MEMORY_MS		6000
 /* The first pass after a long rest does not stand for all of it. */
 #define LONGEST_PASS_MS		2000
-/* The margin allows for one kind of touch standing for so many times more than was guessed. */
-#define KIND_FACTOR		2
+/*
+ * The margin allows for one kind of touch standing for so many times more than was guessed. The
+ * guess for a table that all nodes read at random has been wrong by that much, in both directions.
+ */
+#define KIND_FACTOR		4
+/* And for one user of a huge page, so many times more than the others. */
+#define BLURRED_FACTOR		2
 #define STANDARD_ERRORS		2
 
 static u32 share(u64 part, u64 whole)
@@ -43,7 +48,7 @@ static u32 extreme(const struct nh_tally *tally, u32 mean, bool upper)
 		u64 all = tally->kinds[kind].accesses, near = tally->kinds[kind].local;
 
 		if (kind == NH_TOUCH_BLURRED) {
-			u64 more = (KIND_FACTOR - 1) * (upper ? near : all - near);
+			u64 more = (BLURRED_FACTOR - 1) * (upper ? near : all - near);
 
 			all += more;
 			near += upper ? more : 0;
