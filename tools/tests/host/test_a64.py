@@ -10,6 +10,7 @@ from ..support import ToolTest
 from .a64_oracle import SP, Machine
 
 ADDRESS_MASK = 2**56 - 1
+ARCHITECTURE = "-march=armv8.7-a+sve+memtag"
 VECTOR_BYTES = 64
 UNIFORM_WORDS = 8000
 MUTATIONS = 200
@@ -57,9 +58,17 @@ class Decoder(ToolTest):
 
     def assemble(self, text):
         path = self.directory / "code"
-        binutils("as", "-march=armv8.7-a+sve+memtag", "-o", path, input=text + "\n")
+        binutils("as", ARCHITECTURE, "-o", path, input=text + "\n")
         binutils("objcopy", "-O", "binary", path)
         return [word for (word,) in struct.iter_unpack("<I", path.read_bytes())]
+
+    def is_too_new(self, text):
+        """A later objdump knows extensions that the decoder need only pass over safely."""
+        try:
+            binutils("as", ARCHITECTURE, "-o", "/dev/null", input=text, stderr=subprocess.DEVNULL)
+        except subprocess.CalledProcessError:
+            return True
+        return False
 
     def disassemble(self, words):
         path = self.directory / "words"
@@ -122,7 +131,10 @@ class Decoder(ToolTest):
                 written = changes if NEEDLESSLY_FORGETTING.match(name) else self.changes(effect)
                 expected = self.access(effect, effect.address), self.past_access(effect), written
             addresses += bool(access)
-            if (access, past, changes) != expected:
+            if (access, past, changes) == expected:
+                continue
+            keeps_track = changes == expected[2] or changes.count("?") == 32
+            if access or past or not keeps_track or not self.is_too_new(text + "\n"):
                 wrong.append(f"{word:08x} {text}: {access, past, changes[:60]}, not {expected}")
         self.assertFalse(wrong, f"{len(wrong)} in all:\n" + "\n".join(wrong[:20]))
         self.assertGreater(addresses, len(words) // 8)
