@@ -23,18 +23,11 @@ struct nh_nodes nh_bounds_of_task(struct task_struct *task)
 	return nodes;
 }
 
-static void note_busiest(struct nh_bounds *bounds, struct task_struct *thread, u64 ns)
-{
-	int usual = READ_ONCE(thread->numa_preferred_nid), nid = cpu_to_node(task_cpu(thread));
-
-	bounds->busiest_ns = ns;
-	bounds->busiest_nodes = nh_nodes_or(nh_nodes_of_nid(nid),
-					    nh_nodes_of_nid(usual == NUMA_NO_NODE ? nid : usual));
-}
-
 static void add_thread(struct nh_bounds *bounds, struct task_struct *thread,
 		       struct nh_nodes with_cpus)
 {
+	struct nh_nodes here = nh_nodes_of_nid(cpu_to_node(task_cpu(thread)));
+	struct nh_nodes usual = nh_nodes_of_nid(READ_ONCE(thread->numa_preferred_nid));
 	u64 ns = READ_ONCE(thread->se.sum_exec_runtime);
 
 	nh_nodes_for_each(node, nh_nodes_andnot(with_cpus, bounds->cpu_nodes)) {
@@ -42,13 +35,14 @@ static void add_thread(struct nh_bounds *bounds, struct task_struct *thread,
 			nh_nodes_add(&bounds->cpu_nodes, node);
 	}
 	bounds->targets = nh_nodes_and(bounds->targets, nh_bounds_of_task(thread));
-	bounds->thread_nodes = nh_nodes_or(bounds->thread_nodes,
-					   nh_nodes_of_nid(cpu_to_node(task_cpu(thread))));
+	bounds->thread_nodes = nh_nodes_or(bounds->thread_nodes, here);
 	bounds->tickless |= !housekeeping_cpu(task_cpu(thread), HK_TYPE_TICK);
 	bounds->faults += READ_ONCE(thread->min_flt) + READ_ONCE(thread->maj_flt);
 	bounds->cpu_ns += ns;
-	if (ns > bounds->busiest_ns)
-		note_busiest(bounds, thread, ns);
+	if (ns > bounds->busiest_ns) {
+		bounds->busiest_ns = ns;
+		bounds->busiest_nodes = nh_nodes_or(here, usual);
+	}
 }
 
 /* A policy restricts where pages may be. Within its nodes, any place keeps its promise. */
