@@ -173,7 +173,7 @@ TEST_F(unpinned, a_thread_escapes_from_a_real_time_task)
 
 static void work_on(int node, double seconds)
 {
-	MUST(numa_run_on_node(node));
+	pin_to_node(node);
 	for (double end = now() + seconds; now() < end;)
 		;
 	MUST(numa_run_on_node(-1));
