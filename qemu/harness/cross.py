@@ -7,6 +7,7 @@ Debian's cross compilers conflict with gcc-multilib, which the x86 selftests nee
 import os
 import shlex
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from . import debian
@@ -97,6 +98,7 @@ def unpack_root(toolchain: Toolchain, packages: list[str], final_root: Path) -> 
     (root / "init").chmod(0o755)
 
 
+@cache
 def find_toolchain(architecture: Architecture) -> Toolchain:
     install_packages(f"cross-{architecture.name}")
     packages = [name for _, name in data_lines(ROOT_PACKAGES)]
