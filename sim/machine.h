@@ -39,6 +39,7 @@ struct sim_counters {
 	u64 served[NH_MAX_NODES];	/* the same, by the node whose memory they reached */
 	u64 pages;			/* that have been touched */
 	u64 moved, copied;		/* pages */
+	u64 spread;			/* those of the moved ones that had no owner */
 	u64 refused;			/* pages, as the module would report them */
 	u64 attempts;			/* actions, whatever became of them */
 	u64 splits, zooms, passes, windows;

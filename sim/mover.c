@@ -190,6 +190,7 @@ static s64 carry_out(struct sim_movers *movers, struct sim_world *world, const s
 	struct nh_receipt receipt;
 
 	nh_outcome_note(&world->policy, task->region->evidence, &task->action, results, &receipt);
+	world->counters.spread += receipt.spread;
 	world->counters.attempts++;
 	for (int result = 0; result < NH_NR_RESULTS; result++)
 		world->counters.refused += receipt.refused[result];

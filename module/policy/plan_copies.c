@@ -181,6 +181,14 @@ static bool plan_for_readers(struct nh_policy *policy, struct nh_region *region,
 	return expected;
 }
 
+/* Memory is known to be ownerless sooner than it is known to be worth copying. */
+static bool may_soon_qualify(const struct nh_policy *policy, const struct nh_region *region)
+{
+	return policy->rules.copy_ownerless && !region->copies.impossible &&
+	       !nh_chunks_any(region->write_history[0]) &&
+	       policy->now_ms < region->written_at_ms + NH_COPY_BREAK_EVEN_MS;
+}
+
 struct nh_copy_plan nh_plan_copies(struct nh_policy *policy, struct nh_region *region,
 				   struct nh_decision *decision)
 {
@@ -200,7 +208,8 @@ struct nh_copy_plan nh_plan_copies(struct nh_policy *policy, struct nh_region *r
 		nh_copy_account_alive(policy, region);
 
 	if (!rules->copy_everything)
-		plan.expected = plan_for_readers(policy, region, decision);
+		plan.expected = plan_for_readers(policy, region, decision) ||
+				may_soon_qualify(policy, region);
 	else if (!nh_chunks_any(copies->chunks) &&
 		 !nh_backoff_holds(&copies->retry, policy->now_ms))
 		ask(policy, region, decision, (struct request){ nh_all_chunks(), in_use });

@@ -8,7 +8,7 @@
 
 struct nh_copy_plan {
 	struct nh_chunks live;	/* these have or get copies, and must not be moved */
-	bool expected;		/* copies are on their way, so spreading would be wasted */
+	bool expected;		/* copies are likely to come, so spreading would be wasted */
 };
 
 struct nh_copy_plan nh_plan_copies(struct nh_policy *policy, struct nh_region *region,

@@ -108,16 +108,20 @@ static void what_is_only_read_is_copied(void **state)
 	unsigned int sweeps = MAX(COPYING_MS / schedule->sweep_ms, COPYING_SWEEPS);
 	struct job job = job_with_copies(schedule, RANDOM_READ);
 	struct sim_counters learnt;
-	double local, copies;
+	double local, copies, spread;
 
 	run(&job, schedule, sweeps);
 	learnt = sim_counters(job.sim);
 	run(&job, schedule, sweeps);
 	local = sim_local_share(learnt, sim_counters(job.sim));
 	copies = (double)sim_counters(job.sim).copied / job.pages;
-	printf("# %.1f%% local, with %.2f copies made of a page\n", 100 * local, copies);
+	spread = (double)sim_counters(job.sim).spread / job.pages;
+	printf("# %.1f%% local, with %.2f copies made of a page and %.2f spread\n", 100 * local,
+	       copies, spread);
 	assert_between(local, 0.95, 1);
 	assert_between(copies, NODES - 1.2, 2 * NODES);
+	/* Spreading the originals first would be wasted. */
+	assert_between(spread, 0, 0.05);
 	job_end(&job);
 }
 

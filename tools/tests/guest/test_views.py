@@ -96,6 +96,8 @@ class Views(GuestTest):
         eventually(lambda: nodes() == {1}, "the pages to move")
 
     def test_copies_show_in_status_and_where(self):
+        # A node that ran alone for two windows would be given originals.
+        self.use_long_windows()
         pid = self.pattern("shared-read", run=["--copy"]).pid
         status = self.status_when(pid, lambda status: status["copy_bytes"] >= 96 * MIB, "copies")
         holders = [node["node"] for node in status["nodes"] if node["copy_bytes"] >= 16 * MIB]
