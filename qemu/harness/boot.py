@@ -24,6 +24,8 @@ BOOT_LIMIT_S = 600
 BACKTRACE_LIMIT_S = 15
 EXIT_LIMIT_S = 5
 POLL_S = 0.1
+# An emulated guest takes a pause of the host for a lockup of its own.
+NOTABLE_PAUSE_S = 5
 LOST_DEVICE = "iotlb_to_section: Assertion"
 
 KERNEL_TROUBLE = re.compile(
@@ -33,11 +35,20 @@ KERNEL_TROUBLE = re.compile(
     r".*)",
     re.MULTILINE,
 )
+# The place of a trap, or a frame that the unwinder vouches for.
+FRAME = re.compile(r"^\[[ \d.]+\] (?:\[[ \w]+\] )?(?:RIP: \w+:| )([\w.]+\+0x\w+)/", re.MULTILINE)
+MAX_FRAMES = 16
 
 
 def kernel_trouble(console: str) -> str | None:
     match = KERNEL_TROUBLE.search(console)
     return match[1].strip() if match else None
+
+
+def first_stack(console: str) -> list[str]:
+    """The frames that follow the first trouble, innermost first."""
+    match = KERNEL_TROUBLE.search(console)
+    return FRAME.findall(console, match.start())[:MAX_FRAMES] if match else []
 
 
 def ran_stale_code(console: str) -> bool:
@@ -69,6 +80,8 @@ class Guest:
     def __init__(self, request: machine.Request, exchange: Path) -> None:
         self.exchange = exchange
         self.console = bytearray()
+        self.pumped_at = time.time()
+        self.longest_pause_s = 0.0
         self.relays = [
             Relay(exchange / "stdout", sys.stdout.buffer),
             Relay(exchange / "stderr", sys.stderr.buffer),
@@ -94,6 +107,8 @@ class Guest:
             running = bool(data)
         for relay in self.relays:
             relay.pump()
+        before, self.pumped_at = self.pumped_at, time.time()
+        self.longest_pause_s = max(self.longest_pause_s, self.pumped_at - before)
         return running
 
     def wait(self, limit_s: float, for_file: str | None = None) -> bool:
@@ -133,12 +148,16 @@ class Guest:
     def failure(self) -> str | None:
         error = read_stamp(self.exchange / "error").strip()
         if trouble := kernel_trouble(self.log()):
+            cause = " < ".join([trouble, *first_stack(self.log())])
             # The console only counts leaks; the guest's own message lists them.
-            return f"kernel trouble: {trouble}\n{error}".rstrip()
+            return f"kernel trouble: {cause}\n{error}".rstrip()
         if error:
             return error
         if not (self.exchange / "finished").exists():
-            return "the emulator crashed" if self.crashed() else "the guest stopped early"
+            if self.crashed():
+                return "the emulator crashed"
+            last_line = self.log().rstrip().rpartition("\n")[2]
+            return f"the guest stopped early, with QEMU's status {self.qemu.poll()}: {last_line}"
         return None
 
     def crashed(self) -> bool:
@@ -153,12 +172,16 @@ class Guest:
         return "crashed" if self.crashed() and not kernel_trouble(self.log()) else None
 
 
-def judge(guest: Guest, timed_out: str | None) -> int:
+def judge(guest: Guest, timed_out: str | None, failure_log: Path | None) -> int:
     failure = timed_out or guest.failure()
     if not failure:
         return int(read_stamp(guest.exchange / "status"))
+    if guest.longest_pause_s >= NOTABLE_PAUSE_S:
+        failure = f"(the host stood still for {guest.longest_pause_s:.0f} s) {failure}"
     say(f"--- console log ---\n{guest.log().rstrip()}\n--- end of console log ---")
     say(f"qemu/run: {failure}")
+    if failure_log:
+        failure_log.write_text(f"{failure}\n\n{guest.log()}")
     return TIMED_OUT if timed_out else FAILED
 
 
@@ -172,7 +195,9 @@ def booted(request: machine.Request) -> Iterator[Guest]:
             guest.stop()
 
 
-def run(request: machine.Request, timeout_s: float, retries: int = 2) -> int:
+def run(
+    request: machine.Request, timeout_s: float, failure_log: Path | None, retries: int = 2
+) -> int:
     with booted(request) as guest:
         timed_out = guest.follow(timeout_s)
         if timed_out:
@@ -180,6 +205,6 @@ def run(request: machine.Request, timeout_s: float, retries: int = 2) -> int:
         started = (guest.exchange / "started").exists()
         fault = guest.emulator_fault() if retries and not started else None
         if not fault:
-            return judge(guest, timed_out)
+            return judge(guest, timed_out, failure_log)
     say(f"qemu/run: the emulator {fault} during the boot; booting again")
-    return run(request, timeout_s, retries - 1)
+    return run(request, timeout_s, failure_log, retries - 1)

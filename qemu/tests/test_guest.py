@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """The promises of qemu/run."""
 
-from support import TestCase, guest
+from harness.host import BUILD, ROOT
+from support import TestCase, execute, guest, trouble_module
 
 AWKWARD_WORDS = ["a b", "", "it's", '"q"', "$HOME `x`", "two\nlines", "--", "*", "größe"]
 SESSION = r"""
@@ -30,7 +31,14 @@ class Guest(TestCase):
         self.assertFalse((self.scratch / "file").exists())
 
     def test_warning_fails_the_run(self):
-        self.assert_trouble_is_caught("patched", "warning", "kernel trouble: WARNING:")
+        script = f"insmod {trouble_module('patched')} kind=warning; true"
+        (self.scratch / "made-up").write_text(f"warns --topology 1node -- sh -c '{script}'")
+        result = execute(ROOT / "qemu/suite", self.scratch / "made-up")
+        self.assert_exit(result, 1, "console log")
+        self.assertRegex(
+            result.stdout, r"failed: warns: kernel trouble: WARNING:.* < do_one_initcall\+0x"
+        )
+        self.assertIn("a warning on purpose", (BUILD / "logs/made-up/warns.failure").read_text())
 
     def test_bad_usage_names_the_cause(self):
         self.assert_exit(guest("true"), 2, "after --")
