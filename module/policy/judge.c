@@ -4,16 +4,22 @@
 
 #include "judge.h"
 
-/* A move must pay for itself, so a page that has moved, or had no steady owner, needs more. */
-unsigned int nh_judge_windows_needed(const struct nh_rules *rules, const struct nh_region *region,
-				     unsigned int chunk)
+static unsigned int windows_to_pay(const struct nh_rules *rules, const struct nh_region *region,
+				   unsigned int chunk)
 {
 	unsigned int takeovers = hweight8(region->takeovers);
 	unsigned int extra = takeovers ? (takeovers - 1) * NH_TAKEOVER_EXTRA_WINDOWS : 0;
 
+	return min(rules->hot_windows + region->moves.count[chunk] + extra, NH_HISTORY);
+}
+
+/* A move must pay for itself, so a page that has moved, or had no steady owner, needs more. */
+unsigned int nh_judge_windows_needed(const struct nh_rules *rules, const struct nh_region *region,
+				     unsigned int chunk)
+{
 	if (nh_chunks_has(region->ownerless, chunk))
 		return NH_HISTORY;
-	return min(rules->hot_windows + region->moves.count[chunk] + extra, NH_HISTORY);
+	return windows_to_pay(rules, region, chunk);
 }
 
 static void record_accessor(struct nh_accessor *accessor, const struct nh_pages *touched_by_any)
@@ -218,7 +224,9 @@ static void judge_chunk(const struct chunk *chunk, const struct nh_rules *rules,
 {
 	unsigned int index = chunk->index;
 	unsigned int needed = nh_judge_windows_needed(rules, chunk->region, index);
-	unsigned int alone = needed + (most.private ? 0 : NH_LONE_PAGE_EXTRA_WINDOWS);
+	/* That its neighbours have no owner does not speak against a lone page a second time. */
+	unsigned int lone = windows_to_pay(rules, chunk->region, index) + NH_LONE_PAGE_EXTRA_WINDOWS;
+	unsigned int alone = most.private ? needed : lone;
 	unsigned int leading = needed + NH_LEAD_EXTRA_WINDOWS;
 	unsigned long private = one_at_a_time(chunk, alone), rest = chunk->any[0];
 	unsigned long regular = most.regular ? one_regular(chunk, leading) : 0;
@@ -290,6 +298,22 @@ unsigned int nh_judge_count_owned(const struct nh_judgement *judgement)
 	for (int i = 0; i < judgement->nr_claims; i++)
 		owned += nh_pages_count(&judgement->claims[i].owned);
 	return owned;
+}
+
+/* The pages that have kept to one accessor of late, if not yet for long enough to be its own. */
+unsigned int nh_judge_count_steady(const struct nh_region *region)
+{
+	unsigned int steady = 0;
+	struct chunk chunk;
+
+	for (int index = 0; index < NH_CHUNKS; index++) {
+		if (!nh_chunks_has(region->in_histories, index))
+			continue;
+		view_chunk(&chunk, region, index);
+		steady += hweight_long(one_regular(&chunk, NH_STEADY_WINDOWS) &
+				       one_at_a_time(&chunk, NH_STEADY_WINDOWS));
+	}
+	return steady;
 }
 
 struct nh_verdict nh_judge_whole(const struct nh_region *region,

@@ -32,6 +32,7 @@ void nh_judge_record_window(struct nh_region *region);
 void nh_judge_pages(const struct nh_rules *rules, const struct nh_region *region,
 		    struct nh_judgement *judgement);
 unsigned int nh_judge_count_owned(const struct nh_judgement *judgement);
+unsigned int nh_judge_count_steady(const struct nh_region *region);
 struct nh_verdict nh_judge_whole(const struct nh_region *region,
 				 const struct nh_judgement *judgement);
 

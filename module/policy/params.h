@@ -68,6 +68,8 @@
 #define NH_MATURE_WINDOWS		16
 /* A region with this many owned pages stays tracked for their sake, however many have no owner. */
 #define NH_OWNED_WORTH_TRACKING		(NH_CHUNK_PAGES / 2)
+/* So it does, until it is mature, if as many have kept to one node for this long. */
+#define NH_STEADY_WINDOWS		4
 /* Judging costs histories and perhaps a zoom, so a verdict that is confirmed stands for longer. */
 #define NH_FIRST_RETRIAL_MS		16000
 #define NH_LAST_RETRIAL_MS		256000

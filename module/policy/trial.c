@@ -197,6 +197,23 @@ static void close_trial(const struct nh_policy *policy, struct nh_region *region
 	judge_by_verdict(region, &decision->judgement);
 }
 
+/*
+ * What changes hands unwritten is no heap, but is read under a dynamic schedule. That tends to
+ * give each thread the same first task in every round. Copies would serve all tasks.
+ */
+static bool may_have_steady_pages(const struct nh_policy *policy, const struct nh_region *region)
+{
+	return !region->huge && !nh_chunks_any(nh_region_written_lately(region)) &&
+	       (!policy->rules.copy_ownerless || region->copies.impossible);
+}
+
+static bool is_worth_tracking(const struct nh_region *region, const struct nh_judgement *judgement)
+{
+	return nh_judge_count_owned(judgement) >= NH_OWNED_WORTH_TRACKING ||
+	       (region->tracked_windows < NH_MATURE_WINDOWS &&
+		nh_judge_count_steady(region) >= NH_OWNED_WORTH_TRACKING);
+}
+
 void nh_trial_by_page(struct nh_policy *policy, struct nh_region *region,
 		      struct nh_decision *decision)
 {
@@ -209,7 +226,7 @@ void nh_trial_by_page(struct nh_policy *policy, struct nh_region *region,
 	if (region->saturated && policy->window.shortening)
 		return;
 
-	if (nh_sample_note(policy, region)) {
+	if (nh_sample_note(policy, region) && !may_have_steady_pages(policy, region)) {
 		verdict = (struct nh_verdict){ NH_REGION_OWNERLESS, .owner = NUMA_NO_NODE };
 		verdict.rivals = nh_region_recent_users(region);
 		close_trial(policy, region, decision, verdict);
@@ -221,8 +238,7 @@ void nh_trial_by_page(struct nh_policy *policy, struct nh_region *region,
 	verdict = nh_judge_whole(region, judgement);
 
 	if (!region->huge) {
-		if (verdict.state == NH_REGION_OWNERLESS &&
-		    nh_judge_count_owned(judgement) < NH_OWNED_WORTH_TRACKING)
+		if (verdict.state == NH_REGION_OWNERLESS && !is_worth_tracking(region, judgement))
 			close_trial(policy, region, decision, verdict);
 	} else if (verdict.state != NH_REGION_TRACKED) {
 		close_trial(policy, region, decision, verdict);

@@ -11,11 +11,14 @@
 #define LEARNING_SWEEPS	4
 #define COPYING_MS	8000
 #define COPYING_SWEEPS	8
+#define STEADY_MS	45000
+#define STEADY_SWEEPS	12
 
 static const struct schedule {
 	const char *name;
 	unsigned int mib, task_pages, sweep_ms;
 	bool huge;
+	unsigned int loop_rounds;	/* if not 0, the first of so many always goes the same way */
 } schedules[] = {
 	{ "64 KiB tasks, 20 ms sweeps, 4K", 128, 16, 20, false },
 	{ "64 KiB tasks, 20 ms sweeps, huge", 128, 16, 20, true },
@@ -49,6 +52,10 @@ static void sweep(struct job *job, const struct schedule *schedule, int nr_nodes
 
 			nodes[node] = nodes[task];
 			nodes[task] = node;
+		}
+		if (schedule->loop_rounds && round % schedule->loop_rounds == 0) {
+			for (int task = 0; task < NODES; task++)
+				nodes[task] = task;
 		}
 		for (u64 done = 0; done < schedule->task_pages; done += step) {
 			sim_advance(job->sim, sim_now_ns(job->sim) + step_ns);
@@ -88,6 +95,32 @@ static void the_traffic_is_soon_even(void **state)
 	assert_between(later, 0.25, 0.28);
 	assert_between(job_moves(&job), 0.7, 0.9);
 	assert_between(sim_counters(job.sim).splits, 0, job.pages / NH_REGION_PAGES / 32);
+	job_end(&job);
+}
+
+static const struct schedule loops[] = {
+	{ "20 ms sweeps", 128, 16, 20, .loop_rounds = 4 },
+	{ "300 ms sweeps", 128, 16, 300, .loop_rounds = 4 },
+	{ "3 s sweeps", 128, 16, 3000, .loop_rounds = 4 },
+};
+
+static void the_first_tasks_of_a_loop_come_home(void **state)
+{
+	const struct schedule *schedule = *state;
+	struct job job = job_in_guest(NODES, false, schedule->mib, (struct pattern){ RANDOM_READ });
+	double steady = 1.0 / schedule->loop_rounds, best = steady + (1 - steady) / NODES, local;
+	struct sim_counters learnt;
+
+	job.machine.costs = sim_default_machine(NODES).costs;
+	job_start(&job);
+	run(&job, schedule, MAX(STEADY_MS / schedule->sweep_ms, STEADY_SWEEPS));
+	learnt = sim_counters(job.sim);
+	run(&job, schedule, LEARNING_SWEEPS);
+	local = sim_local_share(learnt, sim_counters(job.sim));
+	printf("# %.1f%% local, of %.1f%%, with %.2f moves\n", 100 * local, 100 * best,
+	       job_moves(&job));
+	assert_between(local, 0.95 * best, 1);
+	assert_between(job_moves(&job), 0, 1.25);
 	job_end(&job);
 }
 
@@ -161,6 +194,7 @@ int main(void)
 	};
 
 	return run_table(the_traffic_is_soon_even, schedules) |
+	       run_table(the_first_tasks_of_a_loop_come_home, loops) |
 	       run_table(what_is_only_read_is_copied, schedules) |
 	       run_table(what_is_written_is_not, schedules) |
 	       cmocka_run_group_tests(tests, NULL, NULL);
