@@ -26,7 +26,6 @@ EXIT_LIMIT_S = 5
 POLL_S = 0.1
 # An emulated guest takes a pause of the host for a lockup of its own.
 NOTABLE_PAUSE_S = 5
-LOST_DEVICE = "iotlb_to_section: Assertion"
 
 KERNEL_TROUBLE = re.compile(
     r"^\[[ \d.]+\] (?:\[[ \w]+\] )?("
@@ -154,17 +153,16 @@ class Guest:
         if error:
             return error
         if not (self.exchange / "finished").exists():
-            if self.crashed():
-                return "the emulator crashed"
+            what = "the emulator crashed" if self.crashed() else "the guest stopped early"
             last_line = self.log().rstrip().rpartition("\n")[2]
-            return f"the guest stopped early, with QEMU's status {self.qemu.poll()}: {last_line}"
+            return f"{what}, with status {self.qemu.poll()}, after: {last_line}"
         return None
 
     def crashed(self) -> bool:
         """When one CPU remaps a device that another uses, QEMU can lose its place in the map."""
         with suppress(subprocess.TimeoutExpired):
             self.qemu.wait(EXIT_LIMIT_S)
-        return self.qemu.returncode == -signal.SIGSEGV or LOST_DEVICE in self.log()
+        return self.qemu.returncode in (-signal.SIGSEGV, -signal.SIGABRT)
 
     def emulator_fault(self) -> str | None:
         if ran_stale_code(self.log()):
