@@ -24,6 +24,8 @@
 #define LOAD_SECONDS	0.5
 #define BUSY_LOAD	0.15
 #define IDLE_LOAD	0.05
+/* Longer than a burst of page moves. */
+#define STRANGER_SECONDS	2
 
 struct crew *crew_create(const struct topology *topology)
 {
@@ -427,6 +429,18 @@ void crew_take_census(struct crew *crew)
 	while (count--)
 		add_threads_of(crew, processes[count].pid, processes[count].job);
 	free(processes);
+}
+
+/* After a census. A thread counts on its latest CPU, so only sums over several are sound. */
+void crew_note_strangers(struct crew *crew, const double *idle_shares, double seconds)
+{
+	double weight = 1 - exp(-seconds / STRANGER_SECONDS);
+
+	for (int cpu = 0; cpu < MAX_CPUS; cpu++)
+		crew->strangers[cpu] += weight * (1 - idle_shares[cpu] - crew->strangers[cpu]);
+	for (struct hand *hand = crew->hands; hand < crew_end(crew); hand++)
+		if (hand->cpu < MAX_CPUS)
+			crew->strangers[hand->cpu] -= weight * hand->load;
 }
 
 void crew_read_cpusets(struct crew *crew)

@@ -46,6 +46,7 @@ struct hand {
 struct crew {
 	struct places places;
 	__u64 overruled;	/* moved threads whose program set their affinity again */
+	double strangers[MAX_CPUS];	/* the share of each CPU that others have used of late */
 	size_t count;
 	struct hand hands[MAX_HANDS];	/* by TID */
 };
@@ -66,6 +67,7 @@ void crew_add(struct crew *crew, pid_t pid, pid_t tid, int job);
 void crew_note_birth(struct crew *crew, const struct birth *birth);
 void crew_examine_new(struct crew *crew);
 void crew_take_census(struct crew *crew);
+void crew_note_strangers(struct crew *crew, const double *idle_shares, double seconds);
 void crew_read_cpusets(struct crew *crew);
 bool crew_give(struct crew *crew, struct hand *hand, int place);
 void crew_restore(struct crew *crew);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <math.h>
 #include <stdlib.h>
 
 #include "fail.h"
@@ -41,6 +42,25 @@ static bool are_alike(const struct crew *crew, const struct hand *a, const struc
 	return a->own == b->own;
 }
 
+/* How many CPUs of @place other jobs keep busy. */
+static int count_strangers(const struct crew *crew, int place)
+{
+	double load = 0;
+
+	for (int cpu = 0; cpu < MAX_CPUS; cpu++)
+		if (cpus_have(&crew->places.list[place].cpus, cpu))
+			load += crew->strangers[cpu];
+	return lround(fmax(load, 0));
+}
+
+static int count_vacant(const struct crew *crew, int own, int part)
+{
+	/* Our own threads, as they wander, look like strangers on one node, but not in all. */
+	int taken = min_u64(count_strangers(crew, part), count_strangers(crew, own));
+
+	return crew->places.list[part].size - min_u64(taken, crew->places.list[part].size);
+}
+
 /* The CPUs on each node that the unpinned threads of @kind may use, and no others need. */
 static int count_cpus(const struct seats *seats, struct crew *crew, int kind, int own, int *cpus)
 {
@@ -50,7 +70,7 @@ static int count_cpus(const struct seats *seats, struct crew *crew, int kind, in
 	for (int node = 0; node < crew->places.distances.nodes; node++) {
 		int part = places_part_on(&crew->places, own, node);
 
-		cpus[node] = part == NO_PLACE ? 0 : crew->places.list[part].size;
+		cpus[node] = part == NO_PLACE ? 0 : count_vacant(crew, own, part);
 	}
 	for (int i = 0; i < seating->threads; i++) {
 		struct cpus both;

@@ -100,11 +100,12 @@ void cpus_read_idle_seconds(double *seconds)
 
 	while (file && fgets(line, sizeof(line), file) && !strncmp(line, "cpu", strlen("cpu"))) {
 		unsigned int cpu;
-		double ticks;
+		double idle, iowait;
 
 		if (isdigit(line[strlen("cpu")]) &&
-		    sscanf(line, "cpu%u %*s %*s %*s %lf", &cpu, &ticks) == 2 && cpu < MAX_CPUS)
-			seconds[cpu] = ticks / sysconf(_SC_CLK_TCK);
+		    sscanf(line, "cpu%u %*s %*s %*s %lf %lf", &cpu, &idle, &iowait) == 3 &&
+		    cpu < MAX_CPUS)
+			seconds[cpu] = (idle + iowait) / sysconf(_SC_CLK_TCK);
 	}
 	if (file)
 		fclose(file);

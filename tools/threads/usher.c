@@ -231,7 +231,8 @@ static void step_window(struct usher *usher)
 		watch_open(&usher->watch);
 }
 
-static bool has_starved(struct usher *usher, double seconds)
+/* For each CPU, over the @seconds since the last call. The caller frees them. */
+static double *read_idle_shares(struct usher *usher, double seconds)
 {
 	double *shares = allocate(MAX_CPUS, sizeof(*shares));
 
@@ -242,11 +243,15 @@ static bool has_starved(struct usher *usher, double seconds)
 		usher->idle_seconds[cpu] = shares[cpu];
 		shares[cpu] = idle / seconds;
 	}
-	if (!seats_starve(usher->crew, shares))
+	return shares;
+}
+
+static bool has_starved(struct usher *usher, const double *idle_shares)
+{
+	if (!seats_starve(usher->crew, idle_shares))
 		usher->starving_since_ms = 0;
 	else if (!usher->starving_since_ms)
 		usher->starving_since_ms = now_ms();
-	free(shares);
 	return usher->starving_since_ms && now_ms() >= usher->starving_since_ms + STARVING_MS;
 }
 
@@ -273,13 +278,17 @@ static void take_census(struct usher *usher)
 {
 	double seconds = (now_ms() - usher->census_ms) / 1e3;
 	__u64 before = cpu_ms(), rest;
+	double *idle_shares = read_idle_shares(usher, seconds);
 
 	crew_take_census(usher->crew);
+	if (usher->census_ms)
+		crew_note_strangers(usher->crew, idle_shares, seconds);
 	if (usher->crew->overruled != usher->figures.count[USHER_OVERRULED])
 		publish(usher);
 	if (crew_is_moved(usher->crew) &&
-	    (seats_are_crowded(usher->crew) || has_starved(usher, seconds)))
+	    (seats_are_crowded(usher->crew) || has_starved(usher, idle_shares)))
 		release(usher);
+	free(idle_shares);
 	if (team_has_grown(usher) && !usher->on_trial)
 		start_afresh(usher);
 	usher->census_ms = now_ms();

@@ -13,7 +13,9 @@ from .cases import (
     NUMAD,
     PAGE_SIZES,
     PEERS,
+    SAMPLED_THREADS,
     STATIC,
+    THREADS,
     WITH_BALANCING,
     Case,
 )
@@ -152,7 +154,8 @@ def command_line(trial: Trial, cpus: int, watched: list[str]) -> list[str]:
     if trial.case.real:
         job += ["--staged", STAGE]
     launcher = LAUNCHERS[trial.contender]
-    if trial.case.starts_ranks:
+    # Ranks can swap places only as one job.
+    if trial.case.starts_ranks and trial.contender not in (THREADS, SAMPLED_THREADS):
         return [*words, "--", *job, "--", *launcher]
     return [*words, *(f"--launcher={word}" for word in launcher), "--", *job]
 

@@ -109,6 +109,26 @@ static void unpinned_threads_get_the_free_cpus_of_their_own_mask(void **)
 	assert_int_equal(place[1], place_of(0x70));
 }
 
+static void a_cpu_that_another_job_keeps_busy_is_no_seat(void **)
+{
+	static const double idle[MAX_CPUS] = { [3] = 1, [4] = 0.2, [5] = 1, [6] = 1, [7] = 1 };
+
+	add(1, ALL)->cpu = 4;
+	crew_note_strangers(crew, idle, 0.25);
+	assert_seats(0, 4, 4);
+	crew_note_strangers(crew, idle, 10);
+	assert_seats(0, 1, 4);
+}
+
+static void a_thread_that_wanders_is_no_stranger(void **)
+{
+	static const double idle[MAX_CPUS] = { 0, 1, 1, 1, 1, 1, 1, 1 };
+
+	add(1, ALL)->cpu = 4;
+	crew_note_strangers(crew, idle, 10);
+	assert_seats(0, 4, 4);
+}
+
 static void a_core_gets_a_second_thread_only_when_all_must(void **)
 {
 	crew->places.threads_per_core = 2;
@@ -171,6 +191,8 @@ int test_seats(void)
 		TEST(pinned_threads_only_swap_their_masks),
 		TEST(a_swap_needs_a_willing_thread_with_a_like_mask),
 		TEST(unpinned_threads_get_the_free_cpus_of_their_own_mask),
+		TEST(a_cpu_that_another_job_keeps_busy_is_no_seat),
+		TEST(a_thread_that_wanders_is_no_stranger),
 		TEST(a_core_gets_a_second_thread_only_when_all_must),
 		TEST(more_threads_than_cpus_are_kept_only_if_all_get_the_same),
 		TEST(a_mapping_that_leaves_a_cpu_idle_is_noticed),
