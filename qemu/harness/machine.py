@@ -32,6 +32,8 @@ KERNEL_ARGUMENTS = (
     "panic_print=0xc0",
     # Creating 512 devices that nothing uses takes the debug kernel minutes on a busy host.
     "pty.legacy_count=0",
+    # While one CPU sets up a device, QEMU can send another's accesses to the wrong one.
+    "maxcpus=1",
 )
 
 
