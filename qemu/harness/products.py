@@ -18,6 +18,7 @@ MODULE_OPTIONS = {
     "patched": [],
     "lockstat": [],
     "packaged": [],
+    "own": [],
     "checked": ["CONFIG_NUMAHOME_DEBUG=y"],
     "debug": ["CONFIG_NUMAHOME_DEBUG=y"],
     "stock": ["CONFIG_DEBUG_INFO_BTF_MODULES="],
