@@ -60,12 +60,23 @@ static bool changes_hands(const struct nh_policy *policy, const struct nh_region
 	return hweight8(region->takeovers) > 1 || nh_sample_doubts(policy, region);
 }
 
+/* Their accessed bits are not in this process's replicas. */
+static bool is_used_by_other_processes(const struct nh_region *region)
+{
+	for (int chunk = 0; chunk < NH_CHUNKS; chunk++) {
+		if (nh_chunks_has(region->copies.immobile, chunk) &&
+		    region->moves.refusal[chunk] == NH_RESULT_CONTESTED)
+			return true;
+	}
+	return false;
+}
+
 /* Where no owner lasts, the node that holds a page is no likelier to use it than the others. */
 static enum nh_touch_kind kind_of(const struct nh_policy *policy, const struct nh_region *region,
 				  struct users users)
 {
 	if (users.in_window < 2)
-		return NH_TOUCH_PRIVATE;
+		return is_used_by_other_processes(region) ? NH_TOUCH_SHARED : NH_TOUCH_PRIVATE;
 	if (nh_region_shows_pages(region) || region->state == NH_REGION_OWNED ||
 	    region->state == NH_REGION_OWNERLESS || changes_hands(policy, region))
 		return NH_TOUCH_SHARED;
