@@ -225,8 +225,8 @@ static void judge_chunk(const struct chunk *chunk, const struct nh_rules *rules,
 	unsigned int index = chunk->index;
 	unsigned int needed = nh_judge_windows_needed(rules, chunk->region, index);
 	/* That its neighbours have no owner does not speak against a lone page a second time. */
-	unsigned int lone = windows_to_pay(rules, chunk->region, index) + NH_LONE_PAGE_EXTRA_WINDOWS;
-	unsigned int alone = most.private ? needed : lone;
+	unsigned int alone = most.private ? needed : windows_to_pay(rules, chunk->region, index) +
+						     NH_LONE_PAGE_EXTRA_WINDOWS;
 	unsigned int leading = needed + NH_LEAD_EXTRA_WINDOWS;
 	unsigned long private = one_at_a_time(chunk, alone), rest = chunk->any[0];
 	unsigned long regular = most.regular ? one_regular(chunk, leading) : 0;

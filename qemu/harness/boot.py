@@ -159,7 +159,6 @@ class Guest:
         return None
 
     def crashed(self) -> bool:
-        """When one CPU remaps a device that another uses, QEMU can lose its place in the map."""
         with suppress(subprocess.TimeoutExpired):
             self.qemu.wait(EXIT_LIMIT_S)
         return self.qemu.returncode in (-signal.SIGSEGV, -signal.SIGABRT)
