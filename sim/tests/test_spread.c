@@ -18,7 +18,7 @@ static const struct schedule {
 	const char *name;
 	unsigned int mib, task_pages, sweep_ms;
 	bool huge;
-	unsigned int loop_rounds;	/* if not 0, the first of so many always goes the same way */
+	unsigned int loop_rounds;	/* if not 0, the first of so many never varies */
 } schedules[] = {
 	{ "64 KiB tasks, 20 ms sweeps, 4K", 128, 16, 20, false },
 	{ "64 KiB tasks, 20 ms sweeps, huge", 128, 16, 20, true },
