@@ -44,7 +44,10 @@ class Plans(unittest.TestCase):
         for trial in make_plan(Choices(tuple(cases.REAL_GROUPS))):
             order = order_for_runner(trial, 4, [])
             words = order["command"][order["command"].index("real-program") + 1 :]
-            options = main.make_parser().parse_args(words[: words.index("--")])
+            each_rank_is_a_job = trial.contender != cases.THREADS
+            self.assertEqual("--" in words, each_rank_is_a_job)
+            end = words.index("--") if each_rank_is_a_job else None
+            options = main.make_parser().parse_args(words[:end])
             stage = main.make_parser().parse_args(order["preparations"][0]["do"][1:])
             self.assertEqual(options.unpinned, "-unpinned" in trial.case.name)
             self.assertEqual(stage.full_nodes, trial.case.name.endswith("-full"))
