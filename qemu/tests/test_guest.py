@@ -31,6 +31,9 @@ class Guest(TestCase):
         self.assertFalse((self.scratch / "file").exists())
 
     def test_warning_fails_the_run(self):
+        self.assert_trouble_is_caught("patched", "warning", "kernel trouble: WARNING:")
+
+    def test_a_suite_names_the_warning_and_keeps_the_console(self):
         script = f"insmod {trouble_module('patched')} kind=warning; true"
         (self.scratch / "made-up").write_text(f"warns --topology 1node -- sh -c '{script}'")
         result = execute(ROOT / "qemu/suite", self.scratch / "made-up")
@@ -45,4 +48,5 @@ class Guest(TestCase):
         self.assert_exit(guest("--timeout", "soon", "--", "true"), 2, "--timeout")
         self.assert_exit(guest("--rwdir", "/no/such", "--", "true"), 2, "not a directory")
         self.assert_exit(guest("--record", "/no/such", "--", "true"), 2, "cannot write")
+        self.assert_exit(guest("--failure-log", "/no/such", "--", "true"), 2, "cannot write")
         self.assert_exit(guest("--topology", "5node", "--", "true"), 125, "4node")
