@@ -119,6 +119,12 @@ static unsigned long one_regular(const struct chunk *chunk, unsigned int depth)
 	return any & ~several;
 }
 
+/* The pages that one and the same accessor had to itself in their latest @depth windows. */
+static unsigned long kept_to_one(const struct chunk *chunk, unsigned int depth)
+{
+	return one_regular(chunk, depth) & one_at_a_time(chunk, depth);
+}
+
 struct tally {
 	unsigned int observations;	/* of a page in a window, by anybody */
 	unsigned int lead_percent;	/* of the main accessor over the next */
@@ -205,8 +211,7 @@ static struct most_pages survey(const struct nh_region *region, const struct nh_
 			continue;
 		view_chunk(&chunk, region, index);
 		seen_twice += hweight_long(chunk.any[NH_PRIVATE_WINDOWS - 1]);
-		private += hweight_long(one_regular(&chunk, NH_PRIVATE_WINDOWS) &
-					one_at_a_time(&chunk, NH_PRIVATE_WINDOWS));
+		private += hweight_long(kept_to_one(&chunk, NH_PRIVATE_WINDOWS));
 		seen_often += hweight_long(chunk.any[NH_REGULAR_WINDOWS - 1]);
 		regular += hweight_long(one_regular(&chunk, NH_REGULAR_WINDOWS));
 	}
@@ -310,8 +315,7 @@ unsigned int nh_judge_count_steady(const struct nh_region *region)
 		if (!nh_chunks_has(region->in_histories, index))
 			continue;
 		view_chunk(&chunk, region, index);
-		steady += hweight_long(one_regular(&chunk, NH_STEADY_WINDOWS) &
-				       one_at_a_time(&chunk, NH_STEADY_WINDOWS));
+		steady += hweight_long(kept_to_one(&chunk, NH_STEADY_WINDOWS));
 	}
 	return steady;
 }

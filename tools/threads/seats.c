@@ -53,10 +53,10 @@ static int count_strangers(const struct crew *crew, int place)
 	return lround(fmax(load, 0));
 }
 
-static int count_vacant(const struct crew *crew, int own, int part)
+static int count_vacant(const struct crew *crew, int part, int all_strangers)
 {
 	/* Our own threads, as they wander, look like strangers on one node, but not in all. */
-	int taken = min_u64(count_strangers(crew, part), count_strangers(crew, own));
+	int taken = min_u64(count_strangers(crew, part), all_strangers);
 
 	return crew->places.list[part].size - min_u64(taken, crew->places.list[part].size);
 }
@@ -65,12 +65,12 @@ static int count_vacant(const struct crew *crew, int own, int part)
 static int count_cpus(const struct seats *seats, struct crew *crew, int kind, int own, int *cpus)
 {
 	const struct seating *seating = &seats->seating;
-	int total = 0;
+	int strangers = count_strangers(crew, own), total = 0;
 
 	for (int node = 0; node < crew->places.distances.nodes; node++) {
 		int part = places_part_on(&crew->places, own, node);
 
-		cpus[node] = part == NO_PLACE ? 0 : count_vacant(crew, own, part);
+		cpus[node] = part == NO_PLACE ? 0 : count_vacant(crew, part, strangers);
 	}
 	for (int i = 0; i < seating->threads; i++) {
 		struct cpus both;
