@@ -51,17 +51,22 @@ static u64 earnings(u64 events, struct change change)
 	return events / NH_EARNED_ONE_IN + change.cpu_ms / NH_CPU_MS_PER_CREDIT;
 }
 
+static bool faults_mostly_add_pages(struct change change)
+{
+	return 2 * change.growth >= change.faults;
+}
+
 /* Its pages land where they are first touched, and who will use them is yet to be seen. */
 static bool is_faulting_in(const struct nh_account *account, struct change change)
 {
 	return 1000 * change.faults >= account->faulting_per_s * change.ms &&
-	       2 * change.growth >= change.faults;
+	       faults_mostly_add_pages(change);
 }
 
 /* Faults that have used up a look's credit were not too few to matter, however slowly they came. */
 static void learn_pace_of_faults(struct nh_account *account, struct change change)
 {
-	if (2 * change.faults > change.toll && 2 * change.growth >= change.faults)
+	if (2 * change.faults > change.toll && faults_mostly_add_pages(change))
 		account->faulting_per_s = min(1000 * change.faults / change.ms / 2 + 1,
 					      account->faulting_per_s);
 }
@@ -152,6 +157,8 @@ static void review_look(struct nh_account *account, const struct nh_policy *poli
 	account->settled = !working && has_seen_most(now) &&
 			   !nh_pages_matter(policy->pass.pending, policy->pass.touched);
 	account->overflowed = !now->fits;
+	if (account->settled)
+		account->faulting_per_s = NH_FAULTING_PER_S;
 
 	if (!now->fits) {
 		account->settled = false;

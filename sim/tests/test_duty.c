@@ -21,6 +21,7 @@ struct load {
 
 static const struct load calm, asleep = { .idle = true };
 static const struct load faulting_in = { .faults = 100, .growth = 100 };
+static const struct load slowly = { .faults = 1, .growth = 1 };
 /* The shortest look at the one costs less than the allowance, and at the other, more. */
 static const struct load busy = { .faults = 100 }, frantic = { .faults = 1000 };
 
@@ -166,7 +167,6 @@ static void a_look_that_faulting_in_ends_is_soon_taken_up_again(void **state)
 
 static void a_slow_start_up_is_not_left_to_balancing(void **state)
 {
-	const struct load slowly = { .faults = 1, .growth = 1 };
 	struct process process = new_process();
 
 	process.vitals.resident = NH_MIN_ALLOWANCE;
@@ -176,6 +176,19 @@ static void a_slow_start_up_is_not_left_to_balancing(void **state)
 	}
 	assert_between(process.paid, 1, 2 * NH_MIN_ALLOWANCE);
 	assert_between(until(&process, calm, true), 1, 2 * NH_BUSY_TICK_MS);
+}
+
+static void slow_growth_after_it_has_settled_is_no_start_up(void **state)
+{
+	struct process process = new_process();
+
+	process.vitals.resident = NH_MIN_ALLOWANCE;
+	live(&process, slowly, NH_MAX_FAULTING_MS / 2);
+	until(&process, calm, true);
+	settle(&process);
+	live(&process, calm, 1000);
+	until(&process, busy, false);
+	assert_between(until(&process, slowly, true), 1, NH_MAX_FAULTING_MS / 2);
 }
 
 static void fruitless_looks_come_ever_more_rarely(void **state)
@@ -453,6 +466,7 @@ int main(void)
 		cmocka_unit_test(a_process_that_outgrows_its_failed_looks_waits_no_longer),
 		cmocka_unit_test(a_look_that_faulting_in_ends_is_soon_taken_up_again),
 		cmocka_unit_test(a_slow_start_up_is_not_left_to_balancing),
+		cmocka_unit_test(slow_growth_after_it_has_settled_is_no_start_up),
 		cmocka_unit_test(fruitless_looks_come_ever_more_rarely),
 		cmocka_unit_test(moves_prolong_a_look_and_keep_the_pause_short),
 		cmocka_unit_test(copies_pay_for_a_look),
