@@ -50,6 +50,7 @@ struct nh_accessor {
 	bool pruned : 1;		/* it has no table here, and is not looked at */
 	bool active : 1;		/* since the last trusted window */
 	bool in_window : 1;		/* in the last window itself */
+	bool visits_table : 1;		/* the caller's, for reports */
 	u8 history;			/* the latest window, and the time before it, in bit 0 */
 	u16 nr_touched;
 	u16 visit_accesses;		/* the caller's, for reports */

@@ -56,8 +56,11 @@ static unsigned int count_runs(const struct nh_pages *pages)
 /* Dense look-ups leave long runs too, but at least half as many gaps as chance would. */
 static bool is_scattered(const struct nh_pages *pages, unsigned int count)
 {
-	unsigned int runs = count_runs(pages);
+	unsigned int runs;
 
+	if (count <= MAX_RUNS_OF_A_SWEEP || NH_REGION_PAGES - count < MAX_RUNS_OF_A_SWEEP)
+		return false;
+	runs = count_runs(pages);
 	return runs > MAX_RUNS_OF_A_SWEEP &&
 	       2 * runs * NH_REGION_PAGES >= count * (NH_REGION_PAGES - count);
 }
@@ -210,15 +213,32 @@ static void add_remote(struct nh_tally *tally, enum numahome_cause cause, unsign
 	tally->remote_accesses[cause] += accesses;
 }
 
-/* The touches of a visit include those before its window, in which only @pages were seen. */
-void nh_tally_note_visit(struct nh_accessor *accessor, const struct nh_pages *pages)
+static bool is_on_a_visit(const struct nh_region *region, const struct nh_accessor *accessor)
 {
-	struct scale scale = scale_of_small_pages(pages);
+	return region->visit_windows && accessor->in_window && accessor->nr_touched;
+}
 
+/* The touches of a visit include those before its window, in which only @pages were seen. */
+void nh_tally_note_window(const struct nh_region *region, struct nh_accessor *accessor,
+			  const struct nh_pages *pages)
+{
+	struct scale scale;
+
+	if (!is_on_a_visit(region, accessor) || !nh_region_shows_pages(region))
+		return;
+	scale = scale_of_small_pages(pages);
+	accessor->visits_table = scale.is_table;
 	accessor->visit_accesses = 0;
 	for (int chunk = 0; chunk < NH_CHUNKS; chunk++)
 		accessor->visit_accesses += weigh(scale, pages->chunk[chunk],
 						  in_runs(pages->chunk[chunk]));
+}
+
+static struct scale scale_of_visit(const struct nh_accessor *accessor)
+{
+	unsigned int accesses = accessor->visit_accesses * NH_REGION_PAGES / accessor->nr_touched;
+
+	return (struct scale){ accesses, accesses, .is_table = accessor->visits_table };
 }
 
 static struct scale scale_of(const struct nh_region *region, const struct nh_accessor *accessor,
@@ -226,9 +246,8 @@ static struct scale scale_of(const struct nh_region *region, const struct nh_acc
 {
 	if (!nh_region_shows_pages(region))
 		return scale_of_huge_page(region, accessor->node, users);
-	if (region->visit_windows && accessor->in_window && accessor->nr_touched)
-		return even_scale(accessor->visit_accesses * NH_REGION_PAGES /
-				  accessor->nr_touched);
+	if (is_on_a_visit(region, accessor))
+		return scale_of_visit(accessor);
 	return scale_of_small_pages(&accessor->touched);
 }
 

@@ -34,7 +34,8 @@ struct nh_use {
 	struct nh_pages nearest;	/* no memory that the job may use is nearer */
 };
 
-void nh_tally_note_visit(struct nh_accessor *accessor, const struct nh_pages *pages);
+void nh_tally_note_window(const struct nh_region *region, struct nh_accessor *accessor,
+			  const struct nh_pages *pages);
 void nh_tally_use(struct nh_tally *tally, const struct nh_policy *policy, struct nh_region *region,
 		  const struct nh_accessor *accessor, const struct nh_use *use);
 void nh_tally_end_region(struct nh_tally *tally, struct nh_region *region);

@@ -111,7 +111,7 @@ static void a_visit_counts_for_what_its_window_saw(struct kunit *test)
 	look_up(&in_window, 128, 1);
 	scene->region.visit_windows = 1;
 	scene->accessors[0].nr_touched = NH_REGION_PAGES;
-	nh_tally_note_visit(&scene->accessors[0], &in_window);
+	nh_tally_note_window(&scene->region, &scene->accessors[0], &in_window);
 	KUNIT_EXPECT_GT(test, tally_accesses(scene), 64);
 	KUNIT_EXPECT_LT(test, tally_accesses(scene), 256);
 }
@@ -154,6 +154,20 @@ static void a_table_in_a_huge_page_counts_for_more_than_a_zoom_saw(struct kunit 
 	KUNIT_EXPECT_EQ(test, accesses_after_zoom(scene), 4 * ACCESSES_IN_A_TABLE);
 }
 
+static void so_it_does_if_the_zoom_saw_it_on_a_visit(struct kunit *test)
+{
+	struct scene *scene = make_scene(test, 4);
+	struct nh_pages in_window;
+
+	scene->region.visit_windows = 1;
+	nh_for_each_accessor(accessor, &scene->region) {
+		look_up(&in_window, NH_REGION_PAGES / 2, accessor->node);
+		accessor->nr_touched = NH_REGION_PAGES;
+		nh_tally_note_window(&scene->region, accessor, &in_window);
+	}
+	KUNIT_EXPECT_EQ(test, accesses_after_zoom(scene), 4 * ACCESSES_IN_A_TABLE);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(what_other_processes_use_is_shared),
 	KUNIT_CASE(what_they_only_map_is_private),
@@ -163,6 +177,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(nodes_that_meet_in_a_huge_page_are_taken_to_divide_it),
 	KUNIT_CASE(a_huge_page_counts_for_the_part_that_a_zoom_saw_in_use),
 	KUNIT_CASE(a_table_in_a_huge_page_counts_for_more_than_a_zoom_saw),
+	KUNIT_CASE(so_it_does_if_the_zoom_saw_it_on_a_visit),
 	{}
 };
 
