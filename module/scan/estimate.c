@@ -37,6 +37,17 @@ static u32 hypotenuse(u64 a, u64 b)
 	return int_sqrt(a * a + b * b);
 }
 
+static struct nh_touches sum_of_kinds(const struct nh_tally *tally)
+{
+	struct nh_touches sum = {};
+
+	for (int kind = 0; kind < NH_NR_TOUCH_KINDS; kind++) {
+		sum.accesses += tally->kinds[kind].accesses;
+		sum.local += tally->kinds[kind].local;
+	}
+	return sum;
+}
+
 /* The local share if all guesses were wrong in the same direction. */
 static u32 extreme(const struct nh_tally *tally, u32 mean, bool upper)
 {
@@ -69,28 +80,38 @@ void nh_estimate_fade(struct nh_estimate *estimate, u64 gone, u64 whole)
 }
 
 /*
+ * The same, where pages have moved, but only if the pass shows a gain. Moves that answer a worse
+ * phase do not make the better one before it untrue.
+ */
+void nh_estimate_fade_if_improved(struct nh_estimate *estimate, const struct nh_tally *tally,
+				  u64 gone, u64 whole)
+{
+	struct nh_touches sum = sum_of_kinds(tally);
+
+	if (share(sum.local, sum.accesses) > estimate->local)
+		nh_estimate_fade(estimate, gone, whole);
+}
+
+/*
  * A pass has ended @ms after the one before, and those within about @memory_ms count. Returns the
  * weight that it was given.
  */
 u64 nh_estimate_add(struct nh_estimate *estimate, const struct nh_tally *tally, u64 ms,
 		    u64 memory_ms)
 {
-	u64 accesses = 0, local = 0, weight;
+	struct nh_touches sum = sum_of_kinds(tally);
 	u32 part, mean, doubt, surprise;
+	u64 weight;
 
-	for (int kind = 0; kind < NH_NR_TOUCH_KINDS; kind++) {
-		accesses += tally->kinds[kind].accesses;
-		local += tally->kinds[kind].local;
-	}
-	if (!accesses)
+	if (!sum.accesses)
 		return 0;
 	ms = clamp(ms, 1, memory_ms / LONGEST_PASS_ONE_IN);
-	weight = accesses * ms;
+	weight = sum.accesses * ms;
 	nh_estimate_fade(estimate, ms, memory_ms);
 	estimate->weight += weight;
 	part = share(weight, estimate->weight);
 
-	mean = share(local, accesses);
+	mean = share(sum.local, sum.accesses);
 	doubt = (abs_diff(extreme(tally, mean, true), mean) +
 		 abs_diff(extreme(tally, mean, false), mean)) / 2;
 	estimate->local = blend(estimate->local, mean, part);
@@ -98,7 +119,7 @@ u64 nh_estimate_add(struct nh_estimate *estimate, const struct nh_tally *tally, 
 	surprise = scale(abs_diff(mean, estimate->local), part);
 	estimate->noise = hypotenuse(scale(estimate->noise, NH_WHOLE - part), surprise);
 	for (int cause = 0; cause < NUMAHOME_NR_CAUSES; cause++) {
-		u32 remote = share(tally->remote_accesses[cause], accesses);
+		u32 remote = share(tally->remote_accesses[cause], sum.accesses);
 
 		estimate->remote[cause] = blend(estimate->remote[cause], remote, part);
 	}

@@ -20,6 +20,8 @@ struct nh_estimate {
 u64 nh_estimate_add(struct nh_estimate *estimate, const struct nh_tally *tally, u64 ms,
 		    u64 memory_ms);
 void nh_estimate_fade(struct nh_estimate *estimate, u64 gone, u64 whole);
+void nh_estimate_fade_if_improved(struct nh_estimate *estimate, const struct nh_tally *tally,
+				  u64 gone, u64 whole);
 u32 nh_estimate_margin(const struct nh_estimate *estimate);
 
 #endif /* NUMAHOME_SCAN_ESTIMATE_H */

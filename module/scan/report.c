@@ -120,7 +120,8 @@ static void estimate(struct nh_report *report, u64 now_ms, u64 in_use, bool trus
 	nh_estimate_fade(&report->estimate, outdating, in_use / OUTDATED_ONE_IN);
 	weight = nh_estimate_add(&report->estimate, &report->tally, ms, PRESENT_MS);
 	report->weight += DIV_ROUND_UP(weight, MSEC_PER_SEC);
-	nh_estimate_fade(&report->late_estimate, outdating, in_use / OUTDATED_ONE_IN);
+	nh_estimate_fade_if_improved(&report->late_estimate, &report->tally, outdating,
+				     in_use / OUTDATED_ONE_IN);
 	nh_estimate_add(&report->late_estimate, &report->tally, ms,
 			max_t(u64, (now_ms - report->first_ms) / LATE_ONE_IN, PRESENT_MS));
 	report->estimated_ms = now_ms;

@@ -17,10 +17,12 @@ enum nh_touch_kind {
 };
 
 /* Accesses have no unit; only their ratios mean anything. */
+struct nh_touches {
+	u64 accesses, local;
+};
+
 struct nh_tally {
-	struct {
-		u64 accesses, local;
-	} kinds[NH_NR_TOUCH_KINDS];
+	struct nh_touches kinds[NH_NR_TOUCH_KINDS];
 	u64 remote_accesses[NUMAHOME_NR_CAUSES];
 	u64 remote_pages[NUMAHOME_NR_CAUSES];	/* as in the matrix */
 	u32 in_region;				/* the accesses to the one in hand */
