@@ -3,7 +3,8 @@
 #include "lib/copies.h"
 #include "lib/harness.h"
 
-#define BYTES		(32 * MIB)
+/* Any new slab on a full node wakes kswapd. This is several times the room that it then makes. */
+#define BYTES		(64 * MIB)
 #define READAHEAD_BYTES	(128 * KIB)
 #define REFRESHES	32
 #define LRU_GEN		"/sys/kernel/mm/lru_gen/enabled"
@@ -87,7 +88,8 @@ static long cached_but_for_kswapd(const char *reader)
 	return cgroup_number(reader, "memory.current") + vm_event("pgsteal_kswapd") * (long)PAGE;
 }
 
-static void expect_refusal(struct __test_metadata *_metadata, const char *reader)
+/* Leaves a new array. What has moved of the old one keeps filling the room that kswapd made. */
+static void expect_refusal(struct __test_metadata *_metadata, const char *reader, enum pages pages)
 {
 	long cached = cached_but_for_kswapd(reader);
 	struct team *team;
@@ -99,6 +101,7 @@ static void expect_refusal(struct __test_metadata *_metadata, const char *reader
 	EXPECT_FALSE(is_on_second_node());
 	team_stop(team);
 	opt_out();
+	array = map_filled(BYTES, pages, nodes[0]);
 }
 
 TEST_F(cached, takes_moves_unless_the_cache_is_protected)
@@ -107,10 +110,10 @@ TEST_F(cached, takes_moves_unless_the_cache_is_protected)
 	struct team *team;
 
 	set_tunable("evict_cache", 1);
-	expect_refusal(_metadata, self->reader);
+	expect_refusal(_metadata, self->reader, variant->pages);
 	set_tunable("evict_cache", 2);
 	cgroup_set(self->reader, "memory.low", "max");
-	expect_refusal(_metadata, self->reader);
+	expect_refusal(_metadata, self->reader, variant->pages);
 	cgroup_set(self->reader, "memory.low", "0");
 
 	opt_in(0);
@@ -130,7 +133,7 @@ TEST_F(cached, keeps_what_has_been_read_twice)
 
 	for (long offset = 0; offset < 2 * cached_bytes; offset += PAGE)
 		MUST(pread(fd, &byte, 1, offset % cached_bytes));
-	expect_refusal(_metadata, self->reader);
+	expect_refusal(_metadata, self->reader, variant->pages);
 }
 
 TEST_F(cached, takes_next_touches_and_copies)
