@@ -85,8 +85,7 @@ static void harvest_region(struct nh_scan *scan, struct nh_region *region)
 			continue;
 		nh_mmu_look(scan->mmu, accessor->node, nh_region_start(region), depth, &seen);
 		nh_pace_note_reading(policy, region, accessor, &seen);
-		if (depth == NH_READ_PAGES)
-			nh_tally_note_window(region, accessor, &seen.pages);
+		nh_tally_note_window(region, accessor, &seen.pages);
 	}
 	nh_pace_close_region(policy, region);
 }
