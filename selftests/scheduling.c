@@ -12,7 +12,6 @@
 #define ERRANDS		3
 #define NAPS_TO_RETURN	200
 #define BIRTHS		15
-#define SCHED_FILE	"/proc/thread-self/sched"
 
 static long hops;
 static int whereabouts[NUMAHOME_MAX_NODES];

@@ -332,6 +332,26 @@ TEST_F(stranger, keeps_a_segment_where_it_is)
 	team_stop(team);
 }
 
+/* The scheduler's care ends only where balancing takes over. */
+TEST_F(stranger, leaves_a_thread_its_usual_node_while_balancing_is_off)
+{
+	struct team *team;
+
+	NEED(exists(SCHED_FILE), "needs CONFIG_SCHED_DEBUG");
+	set_balancing(false);
+	private = parts_at_home(BYTES, SMALL_PAGES);
+	opt_in(0);
+	team = team_start(use_segment_and_private, &self->segment);
+	ASSERT_TRUE(EVENTUALLY(COUNTER(SKIPPED_SHARED_BYTES) > 0));
+	team_stop(team);
+	for (int i = 0; i < 2; i++) {
+		pin_to_node(nodes[i]);
+		for (double end = now() + 2; now() < end;)
+			;
+		EXPECT_EQ(nodes[i], read_field(SCHED_FILE, "numa_preferred_nid"));
+	}
+}
+
 TEST_F(stranger, has_only_the_segment_left_to_balancing)
 {
 	long hints = vm_event("numa_hint_faults");

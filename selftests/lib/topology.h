@@ -8,6 +8,8 @@
 #define NODE_BIT(node) (1ULL << (node))
 /* The size of a mask for mbind(2) and its kin, which ignore the last bit they are told of. */
 #define MASK_BITS (NUMAHOME_MAX_NODES + 1)
+/* Its numa_preferred_nid is the usual node of the calling thread. */
+#define SCHED_FILE "/proc/thread-self/sched"
 
 /* The nodes in which the program may use both CPUs and memory, in order. */
 extern int nodes[NUMAHOME_MAX_NODES];
