@@ -235,6 +235,21 @@ FIXTURE_SETUP(memory)
 
 FIXTURE_TEARDOWN(memory) {}
 
+/* As when a slow disk is still delivering the file. */
+TEST_F(memory, that_is_mapped_after_its_neighbours_is_copied_too)
+{
+	struct table table = make_file_table(path_of("table"), BYTES, MAP_SHARED);
+
+	advise_table(&table, MADV_NODE_COPY);
+	opt_in(0);
+	table.bytes = BYTES / 2;
+	wait_for_copies(&table);
+	WRITE_ONCE(table.bytes, BYTES);
+	wait_for_copies(&table);
+	EXPECT_TRUE(every_node_holds(table.start, BYTES, 0));
+	stop_reading(&table);
+}
+
 TEST_F(memory, that_an_earlier_writer_has_pinned_is_not_copied)
 {
 	struct table table = make_file_table(path_of("table"), BYTES, MAP_SHARED);

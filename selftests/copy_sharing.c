@@ -49,6 +49,28 @@ static bool all_read_locally(void)
 	return true;
 }
 
+static void describe(const struct rank *rank)
+{
+	struct numahome_status status = status_of(rank->pid);
+	const __u64 *counters = status.counters;
+
+	note("node %d: %zu bytes have copies after %lu rounds and %llu passes; state %u",
+	     rank->worker.node, copied_bytes_of(rank->pid, &table), rank->worker.rounds,
+	     counters[NUMAHOME_SCAN_PASSES], status.state);
+	note("  %llu bytes were not moved as shared; %llu found no room, %llu another obstacle",
+	     counters[NUMAHOME_SKIPPED_SHARED_BYTES], counters[NUMAHOME_COPY_SKIPPED_FULL_BYTES],
+	     counters[NUMAHOME_COPY_SKIPPED_OTHER_BYTES]);
+}
+
+static bool come_to_read_locally(void)
+{
+	if (EVENTUALLY(all_read_locally()))
+		return true;
+	for (int i = 0; i < nr_ranks; i++)
+		describe(ranks[i]);
+	return false;
+}
+
 static __u64 copy_bytes_of_all(void)
 {
 	__u64 bytes = 0;
@@ -117,7 +139,7 @@ TEST_F(ranks, share_copies_and_all_see_a_write)
 	int writer;
 
 	start_ranks(opt_in_alone);
-	ASSERT_TRUE(EVENTUALLY(all_read_locally()));
+	ASSERT_TRUE(come_to_read_locally());
 	EXPECT_EQ(one_copy_a_node(), copy_bytes_of_all());
 	EXPECT_EQ(one_copy_a_node(), global_stat("copied_bytes") - made);
 
@@ -129,7 +151,7 @@ TEST_F(ranks, share_copies_and_all_see_a_write)
 	wait_for_a_round();
 
 	/* Nobody may be lent a copy from before the write. */
-	ASSERT_TRUE(EVENTUALLY(all_read_locally()));
+	ASSERT_TRUE(come_to_read_locally());
 	wait_for_a_round();
 	stop_ranks();
 }
@@ -143,7 +165,7 @@ TEST_F(ranks, in_groups_of_their_own_share_under_one_limit_and_give_way)
 	cgroup_set(group, "cgroup.subtree_control", "+memory");
 	cgroup_set(group, "memory.max", "256M");
 	start_ranks(enter_own_group);
-	ASSERT_TRUE(EVENTUALLY(all_read_locally()));
+	ASSERT_TRUE(come_to_read_locally());
 	EXPECT_EQ(one_copy_a_node(), copy_bytes_of_all());
 
 	charged = cgroup_number(group, "memory.current");

@@ -135,8 +135,10 @@ static unsigned int note_copy(struct nh_region *region, const struct nh_action *
 			      const u8 *results, struct nh_receipt *receipt)
 {
 	struct nh_pages *reported = region->outcomes->copy_reported;
+	struct nh_pages *gaps = &region->outcomes->gaps;
 	unsigned int done = 0;
 
+	nh_pages_clear(gaps);
 	for (int page = 0; page < NH_REGION_PAGES; page++) {
 		enum nh_result result = results[page];
 
@@ -144,6 +146,9 @@ static unsigned int note_copy(struct nh_region *region, const struct nh_action *
 			continue;
 		done += result == NH_RESULT_DONE;
 		region->copies.incomplete |= result == NH_RESULT_BUSY;
+		/* One that is in use was mapped, so it has been left out on purpose. */
+		if (result == NH_RESULT_IGNORED && !nh_pages_has(&region->recent, page))
+			nh_pages_add(gaps, page);
 		if (result != NH_RESULT_DONE && result != NH_RESULT_IGNORED)
 			receipt->refused[result] +=
 				add_if_new(&reported[copy_obstacle(result)], page);

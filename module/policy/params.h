@@ -174,6 +174,8 @@
 #define NH_LAST_COPY_RETRY_MS		64000
 /* A few busy pages are worth making a whole set again, but not for ever. */
 #define NH_MAX_COPY_COMPLETIONS		4
+/* So are this many that were not mapped yet, and are now in use: one fault's worth of a file. */
+#define NH_COPY_GAP_PAGES		16
 /* Copies give way by heat. So many steps cover one page a minute to all in a millisecond. */
 #define NH_HEATS			64
 

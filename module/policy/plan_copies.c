@@ -92,12 +92,28 @@ static struct nh_chunks written_chunks(const struct nh_region *region)
 	return region->huge && nh_chunks_any(chunks) ? nh_all_chunks() : chunks;
 }
 
-static bool are_lacking(const struct nh_copy_record *copies, struct nh_chunks chunks,
+/* A file that is still being read in gets copies of only what was mapped by then. */
+static bool has_gaps_in_use(const struct nh_region *region, struct nh_chunks chunks)
+{
+	unsigned int pages = 0;
+
+	for (int chunk = 0; region->outcomes && chunk < NH_CHUNKS; chunk++) {
+		if (nh_chunks_has(chunks, chunk) && nh_chunks_has(region->copies.chunks, chunk))
+			pages += hweight_long(region->recent.chunk[chunk] &
+					      region->outcomes->gaps.chunk[chunk]);
+	}
+	return pages >= NH_COPY_GAP_PAGES;
+}
+
+static bool are_lacking(const struct nh_region *region, struct nh_chunks chunks,
 			struct nh_nodes nodes)
 {
+	const struct nh_copy_record *copies = &region->copies;
+
 	return nh_chunks_any(nh_chunks_andnot(chunks, copies->chunks)) ||
 	       nh_nodes_any(nh_nodes_andnot(nodes, copies->nodes)) ||
-	       (copies->incomplete && copies->retry.strikes < NH_MAX_COPY_COMPLETIONS);
+	       (copies->incomplete && copies->retry.strikes < NH_MAX_COPY_COMPLETIONS) ||
+	       has_gaps_in_use(region, chunks);
 }
 
 struct request {
@@ -126,6 +142,7 @@ static void ask(struct nh_policy *policy, struct nh_region *region, struct nh_de
 	action->advised_only = request.advised_only;
 	policy->pass.misplaced += nh_chunks_count(request.chunks) * NH_CHUNK_PAGES;
 
+	copies->incomplete |= has_gaps_in_use(region, request.chunks);
 	copies->chunks = request.chunks;
 	copies->nodes = request.nodes;
 	copies->for_turns = request.for_turns;
@@ -173,7 +190,7 @@ static bool plan_for_readers(struct nh_policy *policy, struct nh_region *region,
 	expected = !copies->impossible &&
 		   (copies->lost || !nh_chunks_any(region->write_history[0]));
 	request.chunks = nh_chunks_andnot(request.chunks, written_chunks(region));
-	if (nh_chunks_any(request.chunks) && are_lacking(copies, request.chunks, request.nodes) &&
+	if (nh_chunks_any(request.chunks) && are_lacking(region, request.chunks, request.nodes) &&
 	    !nh_backoff_holds(&copies->retry, policy->now_ms) &&
 	    (!nh_chunks_any(copies->chunks) ||
 	     policy->now_ms > copies->asked_at_ms + NH_COPY_SETTLED_MS))

@@ -78,6 +78,7 @@ struct nh_page_outcomes {
 	struct nh_pages claimed;	/* then, so that the next attempt may win it */
 	struct nh_pages reported;	/* in a receipt, as refused */
 	struct nh_pages copy_reported[NH_NR_COPY_OBSTACLES];
+	struct nh_pages gaps;		/* unused and left out, when the others were copied */
 };
 
 struct nh_move_record {
