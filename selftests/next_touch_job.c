@@ -41,7 +41,8 @@ TEST_F(job, is_home_after_one_sweep_in_each_phase)
 
 		parts.shift = phase;
 		misplaced = 100 - percent_home(&parts);
-		ASSERT_GE(misplaced, 50);
+		/* Half on two nodes, less the huge pages that a fault took from the second. */
+		ASSERT_GE(misplaced, 40);
 		arm(parts.start, parts.bytes);
 		moved = sweep(&parts);
 		note("%d%% misplaced, %d%% moved, %d%% home", misplaced, moved,

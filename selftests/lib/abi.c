@@ -166,7 +166,8 @@ static bool misses_were_served(const __u64 *counters)
 	/* If the host holds one CPU up, each other node falls back. A defect shows on all. */
 	if (fills && (fallbacks < (__u64)nr_nodes || fallbacks * 100 < misses))
 		return true;
-	note("%llu fills, %llu misses, %llu fallbacks", fills, misses, fallbacks);
+	note("%llu fills, %llu misses, %llu fallbacks, %llu failed allocations", fills, misses,
+	     fallbacks, counters[NUMAHOME_ALLOC_FAILURES]);
 	return false;
 }
 
