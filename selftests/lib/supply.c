@@ -34,6 +34,11 @@ bool supply_pages(enum pages pages, size_t bytes)
 			return false;
 		set_for_case(THP "hugepages-2048kB/enabled", "never");
 		set_for_case(THP "hugepages-64kB/enabled", "madvise");
+		/*
+		 * On Linux 7.3 khugepaged invalidates each before it sees that there is nothing
+		 * to do. A case's busy threads can starve it there, and then they fall back.
+		 */
+		set_for_case(THP "khugepaged/scan_sleep_millisecs", "3600000");
 	}
 	return pages != HUGE_PAGES || have_huge_pages();
 }
