@@ -172,9 +172,7 @@ TEST_F(unpinned, a_thread_escapes_from_a_real_time_task)
 
 static void work_on(int node, double seconds)
 {
-	pin_to_node(node);
-	for (double end = now() + seconds; now() < end;)
-		;
+	spin_on_node(node, seconds);
 	MUST(numa_run_on_node(-1));
 }
 

@@ -338,16 +338,13 @@ TEST_F(stranger, leaves_a_thread_its_usual_node_while_balancing_is_off)
 	struct team *team;
 
 	NEED(exists(SCHED_FILE), "needs CONFIG_SCHED_DEBUG");
-	set_balancing(false);
 	private = parts_at_home(BYTES, SMALL_PAGES);
 	opt_in(0);
 	team = team_start(use_segment_and_private, &self->segment);
 	ASSERT_TRUE(EVENTUALLY(COUNTER(SKIPPED_SHARED_BYTES) > 0));
 	team_stop(team);
 	for (int i = 0; i < 2; i++) {
-		pin_to_node(nodes[i]);
-		for (double end = now() + 2; now() < end;)
-			;
+		spin_on_node(nodes[i], 2);
 		EXPECT_EQ(nodes[i], read_field(SCHED_FILE, "numa_preferred_nid"));
 	}
 }

@@ -81,6 +81,13 @@ void pin_to_cpu(int cpu)
 	numa_free_cpumask(mask);
 }
 
+void spin_on_node(int node, double seconds)
+{
+	pin_to_node(node);
+	for (double end = now() + seconds; now() < end;)
+		;
+}
+
 int current_node(void)
 {
 	unsigned int node;

@@ -25,6 +25,8 @@ __u64 all_nodes_mask(void);
 void pin_to_node(int node);
 void pin_to_cpu(int cpu);
 int current_node(void);
+/* Pins it to the node, and keeps a CPU there busy. */
+void spin_on_node(int node, double seconds);
 
 /* In bytes; key is a field of the node's meminfo, such as "MemFree". */
 long node_meminfo(int node, const char *key);
