@@ -27,9 +27,14 @@ static struct change change_since(const struct nh_account *account, const struct
 		.toll = rise(last->toll, now->toll),
 		.cpu_ms = rise(last->cpu_ms, now->cpu_ms),
 		.moved = rise(last->moved, now->moved),
-		.growth = rise(last->resident, now->resident),
+		.growth = rise(last->resident, now->resident) + account->growth_ahead,
 		.copied = rise(last->copies, now->copies),
 	};
+}
+
+static s64 allowance_of(u64 pages)
+{
+	return max(pages / NH_PAGES_PER_CREDIT, (u64)NH_MIN_ALLOWANCE);
 }
 
 /* What a look may cost if it gains nothing: the more memory, the more there might be to gain. */
@@ -37,7 +42,16 @@ static s64 allowance(const struct nh_vitals *now)
 {
 	u64 factor = 1 + (max(nh_nodes_count(now->nodes), 1U) - 1) / NH_NODES_PER_ALLOWANCE;
 
-	return max(factor * now->resident / NH_PAGES_PER_CREDIT, (u64)NH_MIN_ALLOWANCE);
+	return allowance_of(factor * now->resident);
+}
+
+/* The same, once it has nothing more to do. */
+static s64 idle_allowance(const struct nh_vitals *now)
+{
+	s64 least = allowance_of(now->resident) / NH_SETTLED_CREDIT_ONE_IN;
+	s64 most = allowance(now) / NH_SETTLED_CREDIT_ONE_IN;
+
+	return min(max((s64)now->tables * NH_REFILL_TOLL, least), most);
 }
 
 static void earn(s64 *credit, u64 amount, s64 ceiling)
@@ -48,7 +62,9 @@ static void earn(s64 *credit, u64 amount, s64 ceiling)
 
 static u64 earnings(u64 events, struct change change)
 {
-	return events / NH_EARNED_ONE_IN + change.cpu_ms / NH_CPU_MS_PER_CREDIT;
+	u64 cpu_ms = min(change.cpu_ms, NH_EARNING_CPUS * change.ms);
+
+	return events / NH_EARNED_ONE_IN + cpu_ms / NH_CPU_MS_PER_CREDIT;
 }
 
 static bool faults_mostly_add_pages(struct change change)
@@ -61,6 +77,16 @@ static bool is_faulting_in(const struct nh_account *account, struct change chang
 {
 	return 1000 * change.faults >= account->faulting_per_s * change.ms &&
 	       faults_mostly_add_pages(change);
+}
+
+/* Each CPU reports new pages in batches, so one review sees too many and the next too few. */
+static void carry_growth_over(struct nh_account *account, const struct nh_vitals *now,
+			      struct change change)
+{
+	account->growth_ahead = 0;
+	if (is_faulting_in(account, change))
+		account->growth_ahead = min(change.growth - change.faults / 2,
+					    now->resident / NH_UNREPORTED_ONE_IN);
 }
 
 /* Faults that have used up a look's credit were not too few to matter, however slowly they came. */
@@ -120,7 +146,6 @@ static u64 spend_prepaid(struct nh_account *account, const struct nh_vitals *now
 static void pay_toll(struct nh_account *account, const struct nh_vitals *now, struct change change,
 		     bool working)
 {
-	s64 idle_allowance = allowance(now) / NH_SETTLED_CREDIT_ONE_IN;
 	u64 earned = earnings(change.faults, change) + change.moved * NH_CREDIT_PER_MOVE +
 		     now->copies * change.ms / NH_COPY_MS_PER_CREDIT;
 	u64 toll = spend_prepaid(account, now, change);
@@ -133,10 +158,10 @@ static void pay_toll(struct nh_account *account, const struct nh_vitals *now, st
 	if (working || now->wanted) {
 		account->idle_credit = S64_MAX;
 	} else if (account->idle_credit == S64_MAX) {
-		account->idle_credit = idle_allowance;
+		account->idle_credit = idle_allowance(now);
 	} else {
 		account->idle_credit -= toll;
-		earn(&account->idle_credit, earned, idle_allowance);
+		earn(&account->idle_credit, earned, idle_allowance(now));
 	}
 }
 
@@ -274,6 +299,7 @@ void nh_duty_review(struct nh_account *account, const struct nh_policy *policy,
 		review_look(account, policy, now, change);
 	else
 		review_rest(account, policy, now, change);
+	carry_growth_over(account, now, change);
 	account->last = *now;
 	account->last_ms = policy->now_ms;
 }

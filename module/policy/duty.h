@@ -28,6 +28,7 @@ struct nh_vitals {
 	u64 resident;
 	u64 watched;		/* in the regions that there is evidence on */
 	u64 copies;
+	u64 tables;		/* of the replicas */
 	struct nh_nodes nodes;	/* where its threads are, or last were */
 	bool tickless;		/* one of them is on a CPU that is meant to take no interrupts */
 	bool fits;		/* the memory for watching is within its job's quota */
@@ -44,6 +45,7 @@ struct nh_account {
 
 	u64 born_ms;
 	u64 faulting_per_s;	/* fewer faults than this are no start-up */
+	u64 growth_ahead;	/* of its faults, while it starts up */
 	struct nh_vitals last;
 	u64 last_ms;
 	u64 calm_ms;		/* when it was last neither growing nor too busy to watch */

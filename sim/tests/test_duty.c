@@ -15,6 +15,7 @@
 /* In each millisecond. */
 struct load {
 	unsigned int faults, changes, moves;
+	unsigned int more_cpus;
 	int growth;
 	bool idle;
 };
@@ -60,7 +61,7 @@ static void live_a_millisecond(struct process *process, struct load load)
 
 	vitals->faults += load.faults;
 	vitals->toll += load.changes + (watched ? load.faults : 0);
-	vitals->cpu_ms += !load.idle;
+	vitals->cpu_ms += !load.idle + load.more_cpus;
 	vitals->moved += watched ? load.moves : 0;
 	vitals->resident += load.growth;
 	process->events += load.faults + load.changes;
@@ -142,6 +143,18 @@ static void faulting_in_is_waited_out_but_not_for_ever(void **state)
 	assert_int_equal(live(&process, faulting_in, 200), 0);
 	assert_int_equal(process.account.duty, NH_DUTY_ASIDE);
 	assert_between(until(&process, calm, true), 1, 2 * NH_BUSY_TICK_MS);
+}
+
+static void a_start_up_whose_pages_are_counted_in_batches_is_waited_out_too(void **state)
+{
+	const struct load unreported = { .faults = 20 }, reported = { .faults = 20, .growth = 40 };
+	struct process process = new_process();
+
+	for (int batch = 0; batch < 20; batch++) {
+		assert_int_equal(live(&process, reported, 2 * NH_FIRST_TICK_MS), 0);
+		assert_int_equal(live(&process, unreported, 2 * NH_FIRST_TICK_MS), 0);
+	}
+	assert_between(until(&process, calm, true), 1, 2 * NH_FIRST_TICK_MS);
 }
 
 static void a_process_that_outgrows_its_failed_looks_waits_no_longer(void **state)
@@ -251,6 +264,38 @@ static void balancing_stays_off_a_process_that_had_settled(void **state)
 		       ALLOWANCE / NH_SETTLED_CREDIT_ONE_IN / frantic.faults + 10);
 	assert_int_equal(live(&process, frantic, 5000), 0);
 	assert_int_equal(process.account.duty, NH_DUTY_DOZE);
+}
+
+static void more_cpus_keep_no_busy_process_on_replicas(void **state)
+{
+	struct process process = watched_process();
+	struct load wide = { .faults = 20, .more_cpus = 191 };
+
+	settle(&process);
+	assert_between(until(&process, wide, false), 1, ALLOWANCE / wide.faults);
+}
+
+static void more_nodes_do_so_only_for_as_long_as_a_refill_takes(void **state)
+{
+	const unsigned int nr_nodes = 16, tables = RESIDENT / NH_REGION_PAGES;
+	struct process parted = watched_process(), shared;
+
+	for (int node = 0; node < nr_nodes; node++)
+		nh_nodes_add(&parted.vitals.nodes, node);
+	until(&parted, busy, false);
+	until(&parted, calm, true);
+	settle(&parted);
+	shared = parted;
+
+	parted.vitals.tables = tables;
+	live(&parted, calm, 1000);
+	assert_between(until(&parted, busy, false), 1, ALLOWANCE / busy.faults);
+
+	shared.vitals.tables = nr_nodes * tables;
+	live(&shared, calm, 1000);
+	assert_between(until(&shared, busy, false),
+		       shared.vitals.tables * NH_REFILL_TOLL / busy.faults,
+		       2 * ALLOWANCE / busy.faults);
 }
 
 static void a_frantic_process_is_left_to_balancing_while_it_saves_for_a_look(void **state)
@@ -463,6 +508,7 @@ int main(void)
 		cmocka_unit_test(a_job_that_gains_nothing_has_its_processes_reviewed_later),
 		cmocka_unit_test(a_sleeping_process_is_not_watched_until_it_wakes),
 		cmocka_unit_test(faulting_in_is_waited_out_but_not_for_ever),
+		cmocka_unit_test(a_start_up_whose_pages_are_counted_in_batches_is_waited_out_too),
 		cmocka_unit_test(a_process_that_outgrows_its_failed_looks_waits_no_longer),
 		cmocka_unit_test(a_look_that_faulting_in_ends_is_soon_taken_up_again),
 		cmocka_unit_test(a_slow_start_up_is_not_left_to_balancing),
@@ -472,6 +518,8 @@ int main(void)
 		cmocka_unit_test(copies_pay_for_a_look),
 		cmocka_unit_test(rewriting_what_was_copied_ends_no_look),
 		cmocka_unit_test(balancing_stays_off_a_process_that_had_settled),
+		cmocka_unit_test(more_cpus_keep_no_busy_process_on_replicas),
+		cmocka_unit_test(more_nodes_do_so_only_for_as_long_as_a_refill_takes),
 		cmocka_unit_test(a_frantic_process_is_left_to_balancing_while_it_saves_for_a_look),
 		cmocka_unit_test(what_does_not_fit_is_left_to_balancing),
 		cmocka_unit_test(a_process_whose_figures_are_wanted_is_watched_at_any_price),
