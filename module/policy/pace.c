@@ -204,6 +204,13 @@ unsigned int nh_pace_rest_in_pass(const struct nh_policy *policy)
 	return pace->period_ms;
 }
 
+/* Moving a large job takes longer than the time that is meant for what it leaves behind. */
+static void leave_moves_out(const struct nh_policy *policy, u64 *until_ms)
+{
+	if (*until_ms > policy->pass.decided_at_ms)
+		*until_ms += policy->now_ms - policy->pass.decided_at_ms;
+}
+
 /* The last slice's actions are over. The caller then rests for pace.period_ms. */
 void nh_pace_end_pass(struct nh_policy *policy)
 {
@@ -212,6 +219,8 @@ void nh_pace_end_pass(struct nh_policy *policy)
 		memcpy(policy->load, policy->pass.load, sizeof(policy->load));
 	if (!policy->pass.acted && nh_pages_matter(policy->pass.misplaced, policy->pass.touched))
 		policy->pace.refused_until_ms = policy->now_ms + NH_REFUSED_MS;
+	leave_moves_out(policy, &policy->pace.finishing_until_ms);
+	leave_moves_out(policy, &policy->pace.spreading_until_ms);
 	nh_sample_conclude(policy);
 	set_period(&policy->pace, &policy->pass, &policy->rules, nh_sample_is_restless(policy));
 	policy->pace.nr_passes++;

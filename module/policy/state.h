@@ -29,6 +29,7 @@ struct nh_pass {
 	u64 pending;		/* what more evidence might move */
 	u64 load[NH_MAX_NODES];	/* in use on each node */
 	u64 acted;		/* moved, split or copied */
+	u64 decided_at_ms;	/* when its moves began */
 	unsigned int nr_zoomed;
 	bool after_growth;	/* nodes had turned to other memory when it began */
 	bool trusted;		/* all of its windows were */

@@ -29,6 +29,14 @@ static enum nh_result often_busy(void *context, enum nh_action_kind kind, u64 pa
 	return g_rand_int(job->random) % 4 ? NH_RESULT_DONE : NH_RESULT_BUSY;
 }
 
+static enum nh_result few_busy(void *context, enum nh_action_kind kind, u64 page, int node)
+{
+	struct job *job = context;
+
+	return page % (4 * NH_REGION_PAGES) || sim_counters(job->sim).moved > 0.99 * MISPLACED ?
+	       NH_RESULT_DONE : NH_RESULT_BUSY;
+}
+
 static enum nh_result refuse_copies(void *context, enum nh_action_kind kind, u64 page, int node)
 {
 	return kind == NH_ACTION_COPY ? NH_RESULT_NO_ROOM : NH_RESULT_DONE;
@@ -85,6 +93,19 @@ static void busy_pages_arrive_later_and_move_once(void **state)
 	assert_between(job_home(&job), 0.99, 1);
 	assert_between(job_moves(&job), 0.74, 0.75);
 	assert_between(sim_counters(job.sim).attempts, REGIONS * 0.75 + 1, 8 * REGIONS);
+	job_end(&job);
+}
+
+static void stragglers_follow_a_move_however_long_it_took(void **state)
+{
+	struct job job = job_in_guest(NODES, false, ARRAY_MIB, (struct pattern){});
+
+	job.machine.attempt = few_busy;
+	job.machine.migrate_mib_per_s = 8;
+	job_start(&job);
+	job_run(&job, 10000);
+	assert_true(sim_counters(job.sim).attempts > REGIONS * 0.75);
+	assert_int_equal(sim_counters(job.sim).moved, MISPLACED);
 	job_end(&job);
 }
 
@@ -152,6 +173,7 @@ static void scanning_keeps_to_the_cpu_cap(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(stragglers_follow_a_move_however_long_it_took),
 		cmocka_unit_test(a_split_that_fails_is_tried_ever_less),
 		cmocka_unit_test(scanning_keeps_to_the_cpu_cap),
 	};
