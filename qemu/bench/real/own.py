@@ -24,6 +24,8 @@ def window_steps(job: Job) -> Iterator[str]:
 def java_steps(job: Job) -> Iterator[str]:
     heap = f"{HEAP_FACTOR * job.mib + 16}m"
     options = ["-XX:+UseG1GC", "-XX:-UsePerfData", f"-Xms{heap}", f"-Xmx{heap}"]
+    # The second compiler patches code that is running, which QEMU may translate half-written.
+    options.append("-XX:TieredStopAtLevel=1")
     java = job.start(job.launched("java", *options, "-cp", BIN, "Store", str(job.mib)))
     for index, step in enumerate(matches(java, STEP)):
         if not index:
