@@ -75,6 +75,31 @@ TEST_F(replicas, keep_tables_that_are_used_only_through_the_tlb)
 	team_stop(team);
 }
 
+TEST_F(replicas, free_the_tables_of_many_gigabytes_with_one_flush)
+{
+	const size_t gigabyte = 1024 * MIB;
+	char *area = (char *)MUST(mmap(NULL, FEW_TABLES * gigabyte, PROT_READ,
+				       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+	long flushes, passes;
+	__u64 before;
+
+	map_filled(64 * MIB, SMALL_PAGES, nodes[0]);
+	pin_to_node(nodes[1]);
+	opt_in(NUMAHOME_OBSERVE);
+	wait_passes(0, 2);
+	before = table_bytes_of(0);
+	for (int i = 0; i < FEW_TABLES; i++)
+		read_pages(area + i * gigabyte, PAGE);
+	ASSERT_GE(table_bytes_of(0), before + FEW_TABLES * PAGE);
+
+	passes = COUNTER(SCAN_PASSES);
+	flushes = COUNTER(TLB_FLUSHES);
+	ASSERT_TRUE(EVENTUALLY(table_bytes_of(0) < before + FEW_TABLES * PAGE / 4));
+	flushes = COUNTER(TLB_FLUSHES) - flushes;
+	passes = COUNTER(SCAN_PASSES) - passes;
+	EXPECT_LT(flushes - passes, FEW_TABLES / 4);
+}
+
 static long table_bytes_in_use(void)
 {
 	long freed = global_stat("table_freed_bytes");
