@@ -3,9 +3,6 @@
 #include "replica.h"
 #include "zap.h"
 
-/* A flush interrupts all of the job's CPUs, and one that is owed makes every invalidation flush. */
-#define GIGABYTES_PER_FLUSH	256
-
 /*
  * Find the first gigabyte from @addr on that has a table, and set in @regions the
  * entries that are present in it. Returns its address, or ULONG_MAX.
@@ -30,7 +27,6 @@ static unsigned long next_gigabyte(struct nh_replica *replica, unsigned long add
 }
 
 static bool discover_in_replica(struct nh_replica *replica, struct nh_zap *zap,
-				unsigned int *gigabytes,
 				bool (*note)(void *arg, unsigned long start, int node), void *arg)
 {
 	const unsigned long gigabyte = nh_level_size(NH_LEVEL_GIGABYTE);
@@ -46,8 +42,7 @@ static bool discover_in_replica(struct nh_replica *replica, struct nh_zap *zap,
 				return false;
 		}
 		addr += gigabyte;
-		if (++*gigabytes % GIGABYTES_PER_FLUSH == 0)
-			nh_zap_settle(zap);
+		nh_zap_settle(zap);
 		cond_resched();
 	}
 	return true;
@@ -57,14 +52,13 @@ static bool discover_in_replica(struct nh_replica *replica, struct nh_zap *zap,
 void nh_mmu_discover(struct nh_mmu *mmu, bool (*note)(void *arg, unsigned long start, int node),
 		     void *arg)
 {
-	unsigned int gigabytes = 0;
 	struct nh_zap zap;
 
 	if (!atomic_xchg(&mmu->new_regions, 0))
 		return;
 	nh_zap_begin(&zap, mmu, true);
 	nh_nodes_for_each(node, nh_mmu_nodes(mmu)) {
-		if (!discover_in_replica(mmu->replicas[node], &zap, &gigabytes, note, arg))
+		if (!discover_in_replica(mmu->replicas[node], &zap, note, arg))
 			atomic_inc(&mmu->new_regions);
 	}
 	nh_zap_finish(&zap);

@@ -7,6 +7,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+
+#include <linux/numahome.h>
 
 #include "bench.h"
 #include "history.h"
@@ -36,6 +39,7 @@ struct schedule {
 	long seconds;
 	long settle_seconds;
 	long rewrite_seconds;
+	bool next_touch;
 	bool json;
 };
 
@@ -49,6 +53,7 @@ static void print_help(void)
 	     "  --cold-mib N       further memory that is written once and left (0)\n"
 	     "  --threads N        (one for each CPU)\n"
 	     "  --unpinned         let the scheduler place the threads\n"
+	     "  --next-touch       give the array MADV_NEXT_TOUCH after initialisation\n"
 	     "  --seconds N        how long to run after initialisation (20)\n"
 	     "  --settle N         stop, or shift, early: once 95% of the pages are home\n"
 	     "                     and under 2% have moved in N seconds\n"
@@ -83,6 +88,9 @@ static void set_option(int option, struct job *job, struct schedule *schedule)
 	case 'u':
 		job->unpinned = true;
 		break;
+	case 'n':
+		schedule->next_touch = true;
+		break;
 	case 's':
 		schedule->seconds = parse_number("--seconds", optarg, 1, MAX_SECONDS);
 		break;
@@ -111,6 +119,7 @@ static void parse_arguments(int argc, char **argv, struct job *job, struct sched
 		{ "cold-mib", required_argument, NULL, 'c' },
 		{ "threads", required_argument, NULL, 't' },
 		{ "unpinned", no_argument, NULL, 'u' },
+		{ "next-touch", no_argument, NULL, 'n' },
 		{ "seconds", required_argument, NULL, 's' },
 		{ "settle", required_argument, NULL, 'e' },
 		{ "rewrite-every", required_argument, NULL, 'r' },
@@ -180,6 +189,8 @@ int main(int argc, char **argv)
 	job_start(&job);
 	history_start(&history, &job, schedule.seconds);
 	mark();
+	if (schedule.next_touch && madvise(job.array, job.pages * PAGE, MADV_NEXT_TOUCH))
+		err(EXIT_FAILURE, "MADV_NEXT_TOUCH, which needs the module");
 	job_resume(&job);
 	run(&job, &history, &schedule);
 	mark();

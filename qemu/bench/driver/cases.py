@@ -17,6 +17,8 @@ BOTH = "numahome-balancing"
 SAMPLING = "numahome-sampling"
 THREADS = "numahome-threads"
 SAMPLED_THREADS = "numahome-sampling-threads"
+# The program itself asks for next-touch, and is not managed.
+NEXT_TOUCH = "next-touch"
 
 LAUNCHERS = {
     FIRST_TOUCH: [],
@@ -29,6 +31,7 @@ LAUNCHERS = {
     SAMPLING: ["numahome", "run", "--strict", "--engine=sampling", "--"],
     THREADS: ["numahome", "run", "--strict", "--move-threads", "--"],
     SAMPLED_THREADS: ["numahome", "run", "--strict", "--engine=sampling", "--move-threads", "--"],
+    NEXT_TOUCH: [],
 }
 STATIC = (FIRST_TOUCH, INTERLEAVE)
 KERNEL_PEERS = (*STATIC, BALANCING)
@@ -255,6 +258,7 @@ UNPINNED = Case(
     static_seconds=2,
 )
 SCALED = Case("", "scale", "pattern --json --settle 4 serial", 90, contenders=USUAL[-2:])
+ARMED = replace(SCALED, contenders=(BALANCING, NEXT_TOUCH), page_sizes=("4k",))
 # Passes follow one another closely, so that they and not the timer tick dominate the count.
 PASS_COST = Case(
     "pass-hot",
@@ -309,6 +313,8 @@ CASES = {
         ),
         replace(SCALED, name="eight-nodes", guest=WIDE_GUEST, seconds=20),
         replace(SCALED, name="ten-times", guest=LARGE_GUEST, mib=2560),
+        replace(ARMED, name="armed"),
+        replace(ARMED, name="armed-ten-times", guest=LARGE_GUEST, mib=2560),
         PASS_COST,
         replace(
             PASS_COST,

@@ -10,6 +10,7 @@ from .cases import (
     CASES,
     GROUPS,
     LAUNCHERS,
+    NEXT_TOUCH,
     NUMAD,
     PAGE_SIZES,
     PEERS,
@@ -151,6 +152,8 @@ def command_line(trial: Trial, cpus: int, watched: list[str]) -> list[str]:
     job += ["--seconds", str(run_seconds(trial))]
     if trial.case.threads_per_cpu > 1:
         job += ["--threads", str(trial.case.threads_per_cpu * cpus)]
+    if trial.contender == NEXT_TOUCH:
+        job.append("--next-touch")
     if trial.case.real:
         job += ["--staged", STAGE]
     launcher = LAUNCHERS[trial.contender]

@@ -16,6 +16,7 @@ from .cases import (
     COPY,
     CPU_CAP_PERCENT,
     FIRST_TOUCH,
+    NEXT_TOUCH,
     NUMAHOME,
     PAGE_SIZES,
     SAMPLED_THREADS,
@@ -35,6 +36,7 @@ CAP_TOLERANCE = 1.1
 # weighs each thread by how much of the host it got.
 LOCALITY_TOLERANCES = {"home": 0.01, "local": 0.02}
 WINDOW_SECONDS = 5
+PAGES_IN_A_MIB = 256
 # What only a run with the oracle has.
 WITH_ORACLE = ("of_oracle", "of_oracle_copied", model.TOTAL)
 
@@ -141,6 +143,11 @@ def report_silences(workload: Workload, contender: str) -> float:
     return statistics.mean(is_silent(other, contender) for other in ran if CASES[other.case].real)
 
 
+def ipis_per_move(workload: Workload, contender: str) -> float:
+    pages = max((run.mib for run in workload.runs(contender)), default=0) * PAGES_IN_A_MIB
+    return ratio(workload.of(contender, "ipis_from_exec"), workload.of(contender, "moves") * pages)
+
+
 def over(peer: str, figure: str) -> Callable[[Workload, str], float]:
     return lambda w, contender: ratio(w.of(contender, figure), w.of(peer, figure))
 
@@ -152,6 +159,7 @@ DERIVED: dict[str, Callable[[Workload, str], float]] = {
     "behind_balancing": behind_balancing,
     "report_error": report_error,
     "report_silences": report_silences,
+    "ipis_per_move": ipis_per_move,
     "cost": over(FIRST_TOUCH, "kernel_from_exec"),
     "cost_when_learnt": over(FIRST_TOUCH, "kernel_between_marks"),
     "cost_over_balancing": over(BALANCING, "kernel_from_exec"),
@@ -261,6 +269,7 @@ NO_LOCALITY = ("shared-write", "jvm")
 QUICK_REACH = "window ranks multimap membind helper-policy far-tier"
 BEYOND_BALANCING = "cache-full cache-full-mglru hugetlb model-rebound written-file"
 SERIAL = "serial ten-times eight-nodes"
+ARMED = "armed armed-ten-times"
 UNPINNED = "unpinned crowded"
 PROGRAMS = "triad solver matvec perf numpy montecarlo"
 SAME_RESULT = Target(
@@ -287,6 +296,8 @@ TARGETS = (
     few_moves(SERIAL, 0.05),
     traps("serial", 0.10),
     in_half_the_time("serial ten-times", "seconds_to_home"),
+    replace(no_later(ARMED, "seconds_to_home"), contender=NEXT_TOUCH),
+    Target(ARMED, "under 0.1 IPIs for each page moved", "ipis_per_move", "<", 0.1, NEXT_TOUCH),
     no_later("shift", "seconds_to_home_again").only("4k"),
     in_half_the_time("shift", "seconds_to_home_again").only("huge"),
     Target("placed", "no moves", "moves", "<=", 0),
