@@ -83,6 +83,7 @@ TEST_F(replicas, free_the_tables_of_many_gigabytes_with_one_flush)
 	long flushes, passes;
 	__u64 before;
 
+	MUST(madvise(area, FEW_TABLES * gigabyte, MADV_NOHUGEPAGE));
 	map_filled(64 * MIB, SMALL_PAGES, nodes[0]);
 	pin_to_node(nodes[1]);
 	opt_in(NUMAHOME_OBSERVE);

@@ -26,23 +26,33 @@ static unsigned long next_gigabyte(struct nh_replica *replica, unsigned long add
 	return ULONG_MAX;
 }
 
-static bool discover_in_replica(struct nh_replica *replica, struct nh_zap *zap,
-				bool (*note)(void *arg, unsigned long start, int node), void *arg)
+static void unlink_empty_tables(struct nh_replica *replica, struct nh_zap *zap)
 {
 	const unsigned long gigabyte = nh_level_size(NH_LEVEL_GIGABYTE);
+	DECLARE_BITMAP(present, NH_ENTRIES);
+	unsigned long addr = 0;
+
+	while ((addr = next_gigabyte(replica, addr, present)) != ULONG_MAX) {
+		if (bitmap_empty(present, NH_ENTRIES))
+			nh_zap_node(zap, replica->node, addr, addr + gigabyte);
+		addr += gigabyte;
+		cond_resched();
+	}
+}
+
+static bool note_regions(struct nh_replica *replica,
+			 bool (*note)(void *arg, unsigned long start, int node), void *arg)
+{
 	DECLARE_BITMAP(present, NH_ENTRIES);
 	unsigned long addr = 0;
 	unsigned int i;
 
 	while ((addr = next_gigabyte(replica, addr, present)) != ULONG_MAX) {
-		if (bitmap_empty(present, NH_ENTRIES))
-			nh_zap_node(zap, replica->node, addr, addr + gigabyte);
 		for_each_set_bit(i, present, NH_ENTRIES) {
 			if (!note(arg, addr + i * NH_REGION_SIZE, replica->node))
 				return false;
 		}
-		addr += gigabyte;
-		nh_zap_settle(zap);
+		addr += nh_level_size(NH_LEVEL_GIGABYTE);
 		cond_resched();
 	}
 	return true;
@@ -56,10 +66,14 @@ void nh_mmu_discover(struct nh_mmu *mmu, bool (*note)(void *arg, unsigned long s
 
 	if (!atomic_xchg(&mmu->new_regions, 0))
 		return;
+	/* One flush serves all nodes. It comes before @note, as invalidations flush until then. */
 	nh_zap_begin(&zap, mmu, true);
+	nh_nodes_for_each(node, nh_mmu_nodes(mmu))
+		unlink_empty_tables(mmu->replicas[node], &zap);
+	nh_zap_finish(&zap);
+
 	nh_nodes_for_each(node, nh_mmu_nodes(mmu)) {
-		if (!discover_in_replica(mmu->replicas[node], &zap, note, arg))
+		if (!note_regions(mmu->replicas[node], note, arg))
 			atomic_inc(&mmu->new_regions);
 	}
-	nh_zap_finish(&zap);
 }
