@@ -427,9 +427,10 @@ void placer_note_moves(struct placer *placer, struct move *moves, size_t count, 
 	}
 }
 
-void placer_end_pass(struct placer *placer)
+void placer_end_pass(struct placer *placer, __u64 now_ms)
 {
 	placer->nr_orders = 0;
+	placer->policy.now_ms = now_ms;
 	nh_pace_end_pass(&placer->policy);
 }
 

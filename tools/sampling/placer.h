@@ -26,7 +26,7 @@ void placer_begin_pass(struct placer *placer, const struct spans *spans, struct 
 size_t placer_take_moves(struct placer *placer, __u64 pages_per_node, struct move **moves);
 void placer_note_moves(struct placer *placer, struct move *moves, size_t count, __u64 *counters,
 		       __u64 now_ms);
-void placer_end_pass(struct placer *placer);
+void placer_end_pass(struct placer *placer, __u64 now_ms);
 void placer_start_afresh(struct placer *placer);
 void placer_free(struct placer *placer);
 

@@ -140,9 +140,9 @@ bool study_begin_pass(struct study *study, const struct terms *terms, size_t tou
 	return true;
 }
 
-void study_end_pass(struct study *study)
+void study_end_pass(struct study *study, __u64 now_ms)
 {
-	placer_end_pass(&study->placer);
+	placer_end_pass(&study->placer, now_ms);
 	memory_close(&study->memory);
 	study->in_pass = false;
 }

@@ -19,7 +19,7 @@ struct study {
 
 bool study_begin_pass(struct study *study, const struct terms *terms, size_t touch_limit,
 		      __u64 moved_bytes, __u64 now_ms);
-void study_end_pass(struct study *study);
+void study_end_pass(struct study *study, __u64 now_ms);
 bool study_is_working(const struct study *study);
 __u64 study_own_bytes(const struct study *study);
 void study_free(struct study *study);

@@ -137,7 +137,7 @@ static void begin_rest(struct work *work)
 		if (!process->study)
 			continue;
 		if (process->study->in_pass)
-			study_end_pass(process->study);
+			study_end_pass(process->study, now_ms());
 		/* Too few samples for a pass are no reason to take fewer still. */
 		hurry |= process->window == work->window && study_is_working(process->study);
 	}

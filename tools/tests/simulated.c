@@ -158,7 +158,7 @@ static void end_window(void)
 		placer_note_moves(&job.study.placer, moves, count, job.counters, job.now_ms);
 		free(moves);
 	}
-	study_end_pass(&job.study);
+	study_end_pass(&job.study, job.now_ms);
 }
 
 static void touch(int thread, __u64 cell)
