@@ -16,6 +16,8 @@
 /* In the units of policy/duty.h. A fill after a fault is the unit, and takes no trap. */
 #define MISS_TOLL	2
 #define PAGES_PER_TOLL	64
+/* The lock and the tables come from another CPU's cache, and with many CPUs there is a queue. */
+#define BOUNCE_TOLL	1
 
 enum progress {
 	SERVED,		/* the result is final */
@@ -38,6 +40,7 @@ struct fill {
 	int level;			/* of the entry to write */
 	int missing_tables;
 	bool new_region;
+	bool bounced;
 	unsigned int pages;		/* whose entries were looked at */
 };
 
@@ -245,6 +248,8 @@ static enum progress try_fill(struct fill *fill)
 	if (!nh_lock_or_give_up(&fill->replica->lock, fill->may_sleep))
 		return CONTENDED;
 	__acquire(&fill->replica->lock);
+	fill->bounced |= fill->replica->last_filler != smp_processor_id();
+	fill->replica->last_filler = smp_processor_id();
 	progress = fill_locked(fill);
 	raw_spin_unlock(&fill->replica->lock);
 	return progress;
@@ -293,7 +298,8 @@ static long toll_of(const struct fill *fill)
 {
 	if (fill->new_region && atomic_dec_if_positive(&fill->mmu->free_fills) >= 0)
 		return 0;
-	return (fill->is_miss ? MISS_TOLL : 1) + fill->pages / PAGES_PER_TOLL;
+	return (fill->is_miss ? MISS_TOLL : 1) + (fill->bounced ? BOUNCE_TOLL : 0) +
+	       fill->pages / PAGES_PER_TOLL;
 }
 
 /* Called, and returns, with interrupts off. */

@@ -27,7 +27,8 @@ static struct change change_since(const struct nh_account *account, const struct
 		.toll = rise(last->toll, now->toll),
 		.cpu_ms = rise(last->cpu_ms, now->cpu_ms),
 		.moved = rise(last->moved, now->moved),
-		.growth = rise(last->resident, now->resident) + account->growth_ahead,
+		.growth = now->resident < last->resident ? 0 :
+			  now->resident - last->resident + account->growth_ahead,
 		.copied = rise(last->copies, now->copies),
 	};
 }
@@ -80,13 +81,12 @@ static bool is_faulting_in(const struct nh_account *account, struct change chang
 }
 
 /* Each CPU reports new pages in batches, so one review sees too many and the next too few. */
-static void carry_growth_over(struct nh_account *account, const struct nh_vitals *now,
-			      struct change change)
+static void carry_growth_over(struct nh_account *account, struct change change)
 {
 	account->growth_ahead = 0;
 	if (is_faulting_in(account, change))
 		account->growth_ahead = min(change.growth - change.faults / 2,
-					    now->resident / NH_UNREPORTED_ONE_IN);
+					    NH_UNREPORTED_REVIEWS * change.faults);
 }
 
 /* Faults that have used up a look's credit were not too few to matter, however slowly they came. */
@@ -299,7 +299,7 @@ void nh_duty_review(struct nh_account *account, const struct nh_policy *policy,
 		review_look(account, policy, now, change);
 	else
 		review_rest(account, policy, now, change);
-	carry_growth_over(account, now, change);
+	carry_growth_over(account, change);
 	account->last = *now;
 	account->last_ms = policy->now_ms;
 }

@@ -255,7 +255,7 @@
 /* A process that has settled keeps this much of it: enough to refill after one fork. */
 #define NH_SETTLED_CREDIT_ONE_IN	2
 /* What it gets for more nodes it keeps only for the tables that it has, each of which costs this. */
-#define NH_REFILL_TOLL			10
+#define NH_REFILL_TOLL			11
 /* A process that is always busy in the kernel is watched for this share of the time. */
 #define NH_EARNED_ONE_IN		16
 /* A toll of well under a thousandth of its CPU time is lost in the noise. */
@@ -279,8 +279,8 @@
 #define NH_SEEN_ONE_IN			2
 /* Fewer faults than this, as with huge pages, are too few for their toll to matter. */
 #define NH_FAULTING_PER_S		2000
-/* While a process grows, the kernel's count of its pages may lag by this share. */
-#define NH_UNREPORTED_ONE_IN		8
+/* While a process grows, the kernel's count of its pages may lag by so many reviews' faults. */
+#define NH_UNREPORTED_REVIEWS		2
 /* Balancing is held off a start-up for this long, and off other busy spells for its own delay. */
 #define NH_MAX_FAULTING_MS		30000
 #define NH_MAX_BUSY_MS			1000

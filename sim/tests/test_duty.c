@@ -157,6 +157,25 @@ static void a_start_up_whose_pages_are_counted_in_batches_is_waited_out_too(void
 	assert_between(until(&process, calm, true), 1, 2 * NH_FIRST_TICK_MS);
 }
 
+static void faults_that_add_nothing_end_a_start_up_however_large(void **state)
+{
+	const struct load rewriting = { .faults = 20 };
+	struct process process = new_process();
+
+	live(&process, faulting_in, 10000);
+	assert_between(until(&process, rewriting, true), 1, 8 * NH_FIRST_TICK_MS);
+}
+
+static void so_does_freeing_what_was_faulted_in(void **state)
+{
+	const struct load growing = { .faults = 20, .growth = 20 };
+	struct process process = new_process();
+
+	assert_int_equal(live(&process, growing, 500), 0);
+	process.vitals.resident = RESIDENT;
+	assert_between(until(&process, growing, true), 1, 2 * NH_FIRST_TICK_MS);
+}
+
 static void a_process_that_outgrows_its_failed_looks_waits_no_longer(void **state)
 {
 	struct process process = watched_process();
@@ -509,6 +528,8 @@ int main(void)
 		cmocka_unit_test(a_sleeping_process_is_not_watched_until_it_wakes),
 		cmocka_unit_test(faulting_in_is_waited_out_but_not_for_ever),
 		cmocka_unit_test(a_start_up_whose_pages_are_counted_in_batches_is_waited_out_too),
+		cmocka_unit_test(faults_that_add_nothing_end_a_start_up_however_large),
+		cmocka_unit_test(so_does_freeing_what_was_faulted_in),
 		cmocka_unit_test(a_process_that_outgrows_its_failed_looks_waits_no_longer),
 		cmocka_unit_test(a_look_that_faulting_in_ends_is_soon_taken_up_again),
 		cmocka_unit_test(a_slow_start_up_is_not_left_to_balancing),
