@@ -84,7 +84,7 @@ def select_cases(choices: Choices) -> list[Case]:
 def make_trial(case: Case, pages: str, contender: str, choices: Choices) -> Trial:
     seconds = choices.seconds or (NATIVE_SECONDS if choices.native else case.seconds)
     mib = choices.mib or case.mib * (NATIVE_SIZE_FACTOR if choices.native else 1)
-    tunables = {} if contender in PEERS else choices.tunables | case.tunables
+    tunables = {} if contender in (*PEERS, NEXT_TOUCH) else choices.tunables | case.tunables
     return Trial(case, pages, contender, seconds, mib, tunables, choices.native)
 
 
