@@ -254,7 +254,7 @@
 #define NH_MIN_ALLOWANCE		512
 /* A process that has settled keeps this much of it: enough to refill after one fork. */
 #define NH_SETTLED_CREDIT_ONE_IN	2
-/* What it gets for more nodes it keeps only for the tables that it has, each of which costs this. */
+/* Of what it gets for more nodes, it keeps this much for each table that it would refill. */
 #define NH_REFILL_TOLL			11
 /* A process that is always busy in the kernel is watched for this share of the time. */
 #define NH_EARNED_ONE_IN		16
