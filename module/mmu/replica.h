@@ -18,7 +18,7 @@ struct nh_replica {
 	atomic_long_t table_pages;
 
 	raw_spinlock_t lock;		/* protects the root, the tables and the spares */
-	int last_filler;		/* and this CPU */
+	int last_filler;		/* the CPU that filled last; under the lock too */
 	pgd_t *root;			/* an empty one, never written, while it is stopped */
 	unsigned int nr_spares;
 	u64 *spares[NH_SPARE_TABLES];
