@@ -15,12 +15,15 @@
 
 #include "fail.h"
 #include "sampling/events.h"
+#include "sys/clock.h"
 #include "sys/threads.h"
 
 /* Rings are locked memory, and a machine may have an agent for each CPU. */
 #define RING_BYTES		(32 * KIB)
 /* Looks for threads that were made by ones that had no events yet. */
 #define MAX_ROUNDS		4
+/* What samples take of each millisecond of a CPU, in a virtual machine. */
+#define SAMPLING_NS_PER_MS	10000
 
 static int open_event(struct perf_event_attr attr, pid_t tid, int cpu)
 {
@@ -235,9 +238,24 @@ static void switch_samplers(const struct events *events, struct cpu_events *cpu,
 /* Each switch interrupts every thread, so it is spared on the CPUs that the job does not use. */
 void events_pause(struct events *events)
 {
+	__u64 before = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
 	for (size_t i = 0; i < events->nr_cpus; i++)
 		if (events->cpus[i].used)
 			switch_samplers(events, &events->cpus[i], true);
+	if (!events->paused)
+		events->pausing_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - before;
+	events->paused = true;
+}
+
+/* Would samples for @ms cost more than to pause and resume? That grows with threads times CPUs. */
+bool events_pause_pays(const struct events *events, __u64 ms)
+{
+	__u64 cpus = 0;
+
+	for (size_t i = 0; i < events->nr_cpus; i++)
+		cpus += events->cpus[i].used;
+	return !cpus || cpus * ms * SAMPLING_NS_PER_MS >= 2 * events->pausing_ns;
 }
 
 void events_resume(struct events *events)
@@ -246,4 +264,5 @@ void events_resume(struct events *events)
 		switch_samplers(events, &events->cpus[i], false);
 		events->cpus[i].used = false;
 	}
+	events->paused = false;
 }

@@ -25,11 +25,14 @@ struct events {
 	size_t nr_alive;	/* the job has ended when this is 0 */
 	struct record *waiting;	/* taken from the rings, and not yet handed on */
 	size_t nr_waiting;
+	bool paused;
+	__u64 pausing_ns;	/* our CPU time for the latest pause */
 };
 
 int events_open(struct events *events, pid_t pid, const struct topology *topology);
 void events_drain(struct events *events, record_fn visit, void *context);
 void events_pause(struct events *events);
+bool events_pause_pays(const struct events *events, __u64 ms);
 void events_resume(struct events *events);
 
 #endif

@@ -15,7 +15,7 @@
 #define MAX_TOUCHES		(256 * 1024)
 /* A job's first windows have the shortest rests, whatever they show. */
 #define EAGER_WINDOWS		8
-/* Between windows, moves included. In a virtual machine, samples take about 1% of a window. */
+/* Between windows, moves included, so that samples take half of what they would. */
 #define MIN_GAP_MS		WINDOW_MS
 #define WANTED_MS		3000
 /* What the cap on CPU time has allowed in so long may be used later. */
@@ -129,7 +129,8 @@ static __u64 earliest_window(const struct work *work)
 static void begin_rest(struct work *work)
 {
 	const struct nh_rules *rules = &work->terms.rules;
-	bool hurry = work->window < EAGER_WINDOWS;
+	__u64 now = now_ms();
+	bool hurry = work->window < EAGER_WINDOWS, is_wanted = now < work->wanted_until_ms;
 
 	for (size_t i = 0; i < work->members.count; i++) {
 		struct process *process = work->members.list[i];
@@ -137,17 +138,18 @@ static void begin_rest(struct work *work)
 		if (!process->study)
 			continue;
 		if (process->study->in_pass)
-			study_end_pass(process->study, now_ms());
+			study_end_pass(process->study, now);
 		/* Too few samples for a pass are no reason to take fewer still. */
 		hurry |= process->window == work->window && study_is_working(process->study);
 	}
 	work->rest_ms = hurry ? 0 : max_u64(2 * work->rest_ms, WINDOW_MS);
 	work->rest_ms = min_u64(max_u64(work->rest_ms, rules->period_min_ms), rules->period_max_ms);
 	work->phase = RESTING;
-	work->due_ms = now_ms();
-	if (work->due_ms >= work->wanted_until_ms)
-		work->due_ms = max_u64(now_ms() + work->rest_ms, work->window_end_ms + MIN_GAP_MS);
-	work->due_ms = max_u64(work->due_ms, earliest_window(work));
+	work->due_ms = max_u64(now + (is_wanted ? 0 : work->rest_ms), earliest_window(work));
+	if (!(hurry || is_wanted) || events_pause_pays(&work->events, work->due_ms - now))
+		events_pause(&work->events);
+	if (work->events.paused && !is_wanted)
+		work->due_ms = max_u64(work->due_ms, work->window_end_ms + MIN_GAP_MS);
 }
 
 static void read_cpu_time(struct process *process)
@@ -163,7 +165,8 @@ static void decide(struct work *work)
 	__u64 *peak = &work->members.past.job.peak_overhead_bytes, bytes = 0;
 	size_t studies = 0;
 
-	events_pause(&work->events);
+	if (events_pause_pays(&work->events, MIN_GAP_MS))
+		events_pause(&work->events);
 	work->window_end_ms = now_ms();
 	work->phase = MOVING;
 	for (size_t i = 0; i < work->members.count; i++)
@@ -205,6 +208,9 @@ static void move_some(struct work *work, struct process *process)
 	size_t count = placer_take_moves(&study->placer, min_u64(work->round_pages, share ?: 1),
 					 &moves);
 
+	/* Samples from many rounds would crowd the forks out of the rings. */
+	if (study->placer.nr_orders)
+		events_pause(&work->events);
 	/* The thread may have ended, and the cpuset changed. */
 	memory_close(&study->memory);
 	memory_open(&study->memory, study->memory.tid);
@@ -233,6 +239,12 @@ static void move_or_rest(struct work *work)
 	begin_rest(work);
 }
 
+static void stand_by(struct work *work)
+{
+	events_pause(&work->events);
+	work->due_ms = now_ms() + TERMS_LIFE_MS;
+}
+
 /* The caller has caught up, and the time is work->due_ms or later. */
 void work_step(struct work *work)
 {
@@ -247,7 +259,7 @@ void work_step(struct work *work)
 	else if (work->terms.run == RUN_WORKING)
 		begin_window(work);
 	else
-		work->due_ms = now_ms() + TERMS_LIFE_MS;
+		stand_by(work);
 }
 
 /* No rests for a while, as far as the cap allows. */

@@ -423,6 +423,21 @@ static void spans_of_any_touches_are_in_order(void **)
 	free(spans.list);
 }
 
+static void a_dear_pause_pays_only_for_a_long_rest(void **state)
+{
+	struct cpu_events cpus[8] = { { .used = true }, { .used = true } };
+	struct events events = { .cpus = cpus, .nr_cpus = ARRAY_SIZE(cpus) };
+
+	events.pausing_ns = 50 * 1000;
+	assert_true(events_pause_pays(&events, 10));
+	events.pausing_ns = 5 * 1000 * 1000;
+	assert_false(events_pause_pays(&events, 250));
+	assert_true(events_pause_pays(&events, 2000));
+	cpus[0].used = false;
+	cpus[1].used = false;
+	assert_true(events_pause_pays(&events, 10));
+}
+
 int test_sampling(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -441,6 +456,7 @@ int test_sampling(void)
 		cmocka_unit_test(damaged_socket_lists_give_plain_names),
 		cmocka_unit_test(moves_keep_clear_of_reclaim),
 		cmocka_unit_test(spans_of_any_touches_are_in_order),
+		cmocka_unit_test(a_dear_pause_pays_only_for_a_long_rest),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
