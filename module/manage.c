@@ -13,9 +13,10 @@
 #define DETACH_ROUNDS	50
 #define DETACH_ROUND_MS	20
 
-bool nh_manage_has_replicas(void)
+/* Why no process can have replicas, or NULL. */
+const char *nh_manage_obstacle(void)
 {
-	return !nh_mmu_obstacle();
+	return nh_mmu_obstacle();
 }
 
 static bool may_opt_in(void)
@@ -29,7 +30,7 @@ static int check_request(u64 flags)
 
 	if ((flags & ~modes) != NUMAHOME_MANAGE || (flags & modes) == modes)
 		return -EINVAL;
-	if (!nh_manage_has_replicas() ||
+	if (nh_manage_obstacle() ||
 	    ((flags & NUMAHOME_COPY) && !IS_ENABLED(CONFIG_NUMAHOME_COPIES)))
 		return -EOPNOTSUPP;
 	if (num_online_nodes() < 2)

@@ -12,7 +12,7 @@ struct mm_struct;
 struct nh_process;
 struct task_struct;
 
-bool nh_manage_has_replicas(void);
+const char *nh_manage_obstacle(void);
 void nh_manage_follow_settings(void);
 int nh_manage_attach(const struct numahome_target *target);
 int nh_manage_detach(const struct numahome_target *target);
@@ -24,7 +24,7 @@ void nh_manage_inherit(struct nh_process *parent, struct task_struct *task, stru
 
 #else
 
-static inline bool nh_manage_has_replicas(void) { return false; }
+static inline const char *nh_manage_obstacle(void) { return "the kernel lacks the patches"; }
 static inline void nh_manage_follow_settings(void) { }
 static inline int nh_manage_attach(const struct numahome_target *target) { return -EOPNOTSUPP; }
 static inline int nh_manage_detach(const struct numahome_target *target) { return -EOPNOTSUPP; }

@@ -164,7 +164,7 @@ static struct nh_leeway leeway_of(struct nh_process *process)
 
 	if (copies || (process->client.flags & NUMAHOME_OBSERVE) ||
 	    nh_scan_is_wanted(&process->scan))
-		leeway.floor_bytes = SZ_1M;
+		leeway.floor_bytes = 256 * PAGE_SIZE;
 	/* Each node that reads a table maps all of it, and will have a copy far larger. */
 	if (copies)
 		leeway.factor = DIV_ROUND_UP(nh_nodes_count(nh_worker_nodes()), 4);

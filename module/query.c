@@ -9,6 +9,11 @@
 #include "registry.h"
 
 #define MAX_REGIONS_PER_CALL	256
+
+/* A record counts in units of 4 KiB whatever the page size, so a larger region fills several. */
+#define UNITS_PER_PAGE	(PAGE_SIZE / SZ_4K)
+#define RECORD_SIZE	(NUMAHOME_REGION_PAGES * SZ_4K)
+#define RECORD_PAGES	(RECORD_SIZE / PAGE_SIZE)
 /* Whoever reads regions will read them again, and needs them fresh. */
 #define WANTED_MS		3000
 
@@ -96,30 +101,53 @@ static u32 flags_of(const struct nh_region *region)
 	       (region->falsely_shared ? NUMAHOME_REGION_FALSELY_SHARED : 0);
 }
 
-static void describe(struct nh_copies *copies, struct nh_region *region,
+/* Of the pages of a region, those of the record that begins with page @first. */
+static unsigned int count_in_record(const struct nh_pages *pages, unsigned int first)
+{
+	return bitmap_weight(pages->chunk, first + RECORD_PAGES) - bitmap_weight(pages->chunk, first);
+}
+
+/* A skimmed region has only a count. */
+static u16 touched_in_record(const struct nh_region *region, const struct nh_accessor *accessor,
+			     unsigned int first)
+{
+	if (UNITS_PER_PAGE == 1 || !accessor->nr_touched || region->state == NH_REGION_SKIMMED)
+		return accessor->nr_touched;
+	return count_in_record(&accessor->touched, first) * UNITS_PER_PAGE;
+}
+
+static void describe(struct nh_copies *copies, struct nh_region *region, unsigned long start,
 		     struct numahome_region *record)
 {
-	record->start = nh_region_start(region);
+	unsigned int first = PHYS_PFN(start - nh_region_start(region));
+	struct nh_pages copied;
+
+	record->start = start;
 	record->flags = flags_of(region);
 	nh_for_each_accessor(accessor, region)
-		record->touched[accessor->node] = accessor->nr_touched;
-	nh_copy_describe(copies, record);
+		record->touched[accessor->node] = touched_in_record(region, accessor, first);
+	record->copy_nodes =
+		nh_nodes_to_mask(nh_copy_describe(copies, nh_region_start(region), &copied));
+	for (int unit = 0; record->copy_nodes && unit < NUMAHOME_REGION_PAGES; unit++) {
+		if (nh_pages_has(&copied, first + unit / UNITS_PER_PAGE))
+			record->copied[unit / 64] |= BIT_ULL(unit % 64);
+	}
 }
 
 static int read_regions(struct nh_scan *scan, struct numahome_regions *request,
 			struct numahome_region *records, unsigned int capacity)
 {
-	unsigned long index = request->start / NH_REGION_SIZE;
-	struct nh_region *region;
-
 	if (mutex_lock_killable(&scan->mutex))
 		return -EINTR;
-	request->count = 0;
-	for (; (region = nh_regions_next(&scan->regions, &index, ULONG_MAX)); index++) {
-		describe(scan->copies, region, &records[request->count]);
-		request->start = nh_region_start(region) + NH_REGION_SIZE;
-		if (++request->count == capacity)
+	for (request->count = 0; request->count < capacity; request->count++) {
+		unsigned long index = request->start / NH_REGION_SIZE, start;
+		struct nh_region *region = nh_regions_next(&scan->regions, &index, ULONG_MAX);
+
+		if (!region)
 			break;
+		start = max_t(u64, nh_region_start(region), round_down(request->start, RECORD_SIZE));
+		describe(scan->copies, region, start, &records[request->count]);
+		request->start = start + RECORD_SIZE;
 	}
 	mutex_unlock(&scan->mutex);
 	return 0;

@@ -40,11 +40,16 @@ static ssize_t run_store(struct kobject *kobj, struct kobj_attribute *attr, cons
 
 static ssize_t features_show(struct kobject *kobj, struct kobj_attribute *attr, char *text)
 {
-	bool replicas = nh_manage_has_replicas();
+	bool replicas = !nh_manage_obstacle();
 
 	return sysfs_emit(text, "lookup%s%s%s\n", replicas ? " replicas" : "",
 			  IS_ENABLED(CONFIG_NUMAHOME_NEXT_TOUCH) ? " next-touch" : "",
 			  replicas && IS_ENABLED(CONFIG_NUMAHOME_COPIES) ? " copies" : "");
+}
+
+static ssize_t obstacle_show(struct kobject *kobj, struct kobj_attribute *attr, char *text)
+{
+	return sysfs_emit(text, "%s\n", nh_manage_obstacle() ?: "none");
 }
 
 static ssize_t node_ids_show(struct kobject *kobj, struct kobj_attribute *attr, char *text)
@@ -82,6 +87,7 @@ static ssize_t detach_store(struct kobject *kobj, struct kobj_attribute *attr, c
 
 static struct kobj_attribute run_attr = __ATTR_RW(run);
 static struct kobj_attribute features_attr = __ATTR_RO(features);
+static struct kobj_attribute obstacle_attr = __ATTR_RO(obstacle);
 static struct kobj_attribute node_ids_attr = __ATTR_RO(node_ids);
 static struct kobj_attribute attach_attr = __ATTR_WO(attach);
 static struct kobj_attribute detach_attr = __ATTR_WO(detach);
@@ -114,8 +120,8 @@ static ssize_t counter_show(struct kobject *kobj, struct kobj_attribute *attr, c
 }
 
 static struct attribute *control_files[] = {
-	&run_attr.attr, &features_attr.attr, &node_ids_attr.attr, &attach_attr.attr,
-	&detach_attr.attr, NULL
+	&run_attr.attr, &features_attr.attr, &obstacle_attr.attr, &node_ids_attr.attr,
+	&attach_attr.attr, &detach_attr.attr, NULL
 };
 
 static NH_BIN_ATTR_MEMBER binary_files[] = { &nh_pfn_to_node_attr, NULL };

@@ -17,6 +17,9 @@ override CFLAGS += -std=gnu11 -Wall -Wextra -Werror -pthread
 override CPPFLAGS += -D_GNU_SOURCE -I../module/uapi -isystem $(KSELFTEST) -MMD -MP
 override LDLIBS += -lnuma -luring
 
+MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+HAS_FORTRAN := $(filter $(MACHINE)-%,$(shell gfortran -dumpmachine 2>/dev/null))
+
 PROGRAMS := $(basename $(wildcard *.c))
 SCRIPTS := $(wildcard *.sh)
 TESTS := $(sort $(PROGRAMS) $(SCRIPTS))
@@ -26,7 +29,7 @@ RUNNER := run_kselftest.sh $(addprefix kselftest/,runner.sh prefix.pl ktap_helpe
 # What the tests read or run, installed beside them.
 FILES := config settings $(SCRIPTS) $(wildcard lib/*.sh workloads/*)
 FILES += ../module/uapi/linux/numahome.h ../Documentation/ABI/testing/sysfs-kernel-numahome
-EXAMPLES := two_phases_c $(if $(shell command -v gfortran),two_phases_fortran)
+EXAMPLES := two_phases_c $(if $(HAS_FORTRAN),two_phases_fortran)
 BUILT := $(addprefix $(O)/,$(PROGRAMS) $(EXAMPLES))
 
 .PHONY: all install

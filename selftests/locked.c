@@ -52,8 +52,8 @@ TEST_F(memory, keeps_its_tables_while_locked)
 	void *all[] = { early, late, huge, unlocked_again, never_locked };
 	int counter;
 
-	NEED(have_tracepoint(USER_TRAPS), "needs the page fault tracepoint");
-	counter = count_tracepoint(USER_TRAPS);
+	NEED(can_count_traps(), "needs the page fault tracepoint");
+	counter = count_traps();
 	MUST(mlock(early, BYTES));
 	MUST(mlock2(huge, BYTES, MLOCK_ONFAULT));
 	MUST(mlock(unlocked_again, BYTES));

@@ -51,14 +51,14 @@ TEST_F(array, at_home_is_left_alone)
 	struct team *team;
 	int trap_counter;
 
-	NEED(have_tracepoint(USER_TRAPS), "needs tracefs");
+	NEED(can_count_traps(), "needs tracefs");
 	opt_in(0);
 	parts = parts_at_home(ARRAY_BYTES, variant->pages);
 	ASSERT_EQ(100, percent_home(&parts));
 
 	migrated = pages_migrated();
 	passes = COUNTER(SCAN_PASSES);
-	trap_counter = count_tracepoint(USER_TRAPS);
+	trap_counter = count_traps();
 	team = team_start(write_own_part, &parts);
 	nap_ms(QUIET_MS);
 	team_stop(team);

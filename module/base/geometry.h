@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Memory is watched in regions, each the size of a huge page. A region is divided into
- * chunks, each with as many pages as a word has bits, so that a chunk is judged in one go.
+ * Memory is watched in regions, which with 4 KiB pages have the size of a huge one. A region is
+ * divided into chunks, each with as many pages as a word has bits, so that it is judged in one go.
  */
 #ifndef NUMAHOME_BASE_GEOMETRY_H
 #define NUMAHOME_BASE_GEOMETRY_H
@@ -10,7 +10,13 @@
 #include <linux/build_bug.h>
 #include <linux/types.h>
 
+#ifdef __KERNEL__
+#include <asm/page.h>
+#define NH_PAGE_SIZE	PAGE_SIZE
+#else
 #define NH_PAGE_SIZE	4096UL
+#endif
+
 #define NH_REGION_PAGES	512
 #define NH_REGION_SIZE	(NH_REGION_PAGES * NH_PAGE_SIZE)
 #define NH_CHUNK_PAGES	BITS_PER_LONG

@@ -40,7 +40,8 @@ struct page **nh_copy_find(struct nh_copies *copies, int node, unsigned long add
 u64 nh_copy_bytes(struct nh_copies *copies, int node);
 bool nh_copy_has_any(struct nh_copies *copies, struct nh_nodes nodes);
 u64 nh_copy_own_bytes(struct nh_copies *copies, int node);
-void nh_copy_describe(struct nh_copies *copies, struct numahome_region *record);
+struct nh_nodes nh_copy_describe(struct nh_copies *copies, unsigned long start,
+				 struct nh_pages *pages);
 bool nh_copy_reheat(struct nh_copies *copies, unsigned long start, unsigned int heat);
 void nh_copy_invalidate(struct nh_copies *copies, unsigned long start, unsigned long end,
 			const struct mmu_notifier_range *range);

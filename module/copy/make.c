@@ -10,6 +10,7 @@
 #include <linux/slab.h>
 
 #include "../base/charge.h"
+#include "../mmu/arch/arch.h"
 #include "../mmu/zap.h"
 #include "frames.h"
 #include "loans.h"
@@ -164,10 +165,12 @@ static struct page *allocate_copy(const struct order *order, unsigned int page)
 static bool copy_contents(const struct order *order, unsigned int first, struct page *copy)
 {
 	for (int i = 0; i < order->size; i++) {
+		struct page *original = pfn_to_page(order->originals[first + i]);
+
 		scoped_guard(spinlock, &order->copies->sets.xa_lock) {
-			if (order->set->dead ||
-			    copy_mc_highpage(copy + i, pfn_to_page(order->originals[first + i])))
+			if (order->set->dead || copy_mc_highpage(copy + i, original))
 				return false;
+			nh_finish_copy(copy + i, original);
 		}
 		cond_resched();
 	}

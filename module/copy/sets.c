@@ -65,16 +65,19 @@ static struct nh_copy_set *ready_set(struct nh_copies *copies, unsigned long sta
 	return set && set->ready ? set : NULL;
 }
 
-void nh_copy_describe(struct nh_copies *copies, struct numahome_region *record)
+/* Which nodes have copies of the region at @start, and of which @pages. */
+struct nh_nodes nh_copy_describe(struct nh_copies *copies, unsigned long start,
+				 struct nh_pages *pages)
 {
 	struct nh_copy_set *set;
 
+	nh_pages_clear(pages);
 	guard(spinlock)(&copies->sets.xa_lock);
-	set = ready_set(copies, record->start);
-	if (set) {
-		record->copy_nodes = nh_nodes_to_mask(set->nodes);
-		bitmap_to_arr64(record->copied, set->pages, NH_REGION_PAGES);
-	}
+	set = ready_set(copies, start);
+	if (!set)
+		return nh_no_nodes();
+	bitmap_copy(pages->chunk, set->pages, NH_REGION_PAGES);
+	return set->nodes;
 }
 
 /* Record how hot the region at @start is now. False if it has no copies. */

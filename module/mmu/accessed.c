@@ -31,7 +31,7 @@ bool nh_accessed_young(struct nh_replica *replica, unsigned long start, unsigned
 			at.slot -= nh_level_index(NH_LEVEL_PAGE, start);
 			for (i = 0; i < NH_ENTRIES; i++)
 				young |= leaf_young(at.slot + i, clear);
-			at.level = NH_LEVEL_REGION;
+			at.level = NH_LEVEL_HUGE;
 		} else {
 			young |= leaf_young(at.slot, clear);
 		}
@@ -59,7 +59,7 @@ static void hand_over_entries(struct nh_replica *replica, struct nh_cursor at, u
 		slot = primary.level == NH_LEVEL_PAGE ? primary.slot + i - first : primary.slot;
 		leaf = READ_ONCE(*slot);
 		if (nh_present(leaf))
-			nh_primary_set(slot, &leaf, NH_ACCESSED);
+			nh_primary_touch(slot, &leaf, 0);
 		/* A huge page has only the one bit. */
 		if (primary.level != NH_LEVEL_PAGE && !forget)
 			return;
@@ -75,7 +75,7 @@ static unsigned long hand_over_region(struct nh_replica *replica, unsigned long 
 	guard(raw_spinlock_irqsave)(&replica->lock);
 	at = nh_replica_walk(replica, addr, NH_LEVEL_PAGE);
 	if (at.level == NH_LEVEL_PAGE) {
-		end = min(end, nh_entry_end(NH_LEVEL_REGION, addr));
+		end = min(end, nh_entry_end(NH_LEVEL_HUGE, addr));
 		hand_over_entries(replica, at, addr, PHYS_PFN(end - addr), forget);
 		return end;
 	}

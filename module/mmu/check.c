@@ -52,7 +52,7 @@ static void check_leaf(u64 leaf, int level, struct nh_cursor primary, unsigned l
 		return;
 	}
 	if (leaf & NH_ZOOMED) {
-		same_size = primary.level == NH_LEVEL_REGION && (leaf & NH_OWN_FLUSH);
+		same_size = primary.level == NH_LEVEL_HUGE && (leaf & NH_OWN_FLUSH);
 		wanted = nh_zoom_leaf(wanted, nh_level_index(NH_LEVEL_PAGE, addr));
 	}
 	original = nh_leaf_pfn(wanted, level);
@@ -74,7 +74,7 @@ static unsigned long check_entry(struct nh_replica *replica, unsigned long addr,
 
 	*findings = (struct findings){};
 	guard(raw_spinlock_irqsave)(&replica->lock);
-	at = nh_replica_walk(replica, addr, NH_LEVEL_REGION);
+	at = nh_replica_walk(replica, addr, NH_LEVEL_HUGE);
 
 	if (nh_is_table(at.entry, at.level)) {
 		for (int i = 0; i < NH_ENTRIES; i++) {

@@ -4,21 +4,21 @@
 #include "zap.h"
 
 /*
- * Find the first gigabyte from @addr on that has a table, and set in @regions the
- * entries that are present in it. Returns its address, or ULONG_MAX.
+ * Find the first table of huge entries from @addr on, and set in @present the
+ * entries that it has. Returns the address where it begins, or ULONG_MAX.
  */
-static unsigned long next_gigabyte(struct nh_replica *replica, unsigned long addr,
-				   unsigned long *regions)
+static unsigned long next_directory(struct nh_replica *replica, unsigned long addr,
+				    unsigned long *present)
 {
 	while (addr < nh_user_end()) {
 		struct nh_cursor at;
 
 		guard(raw_spinlock_irqsave)(&replica->lock);
-		at = nh_replica_walk(replica, addr, NH_LEVEL_GIGABYTE);
+		at = nh_replica_walk(replica, addr, NH_LEVEL_DIRECTORY);
 		if (nh_is_table(at.entry, at.level)) {
-			bitmap_zero(regions, NH_ENTRIES);
+			bitmap_zero(present, NH_ENTRIES);
 			nh_for_each_entry(i, nh_table_of(at.entry), 0, NH_ENTRIES, NH_PRESENT)
-				__set_bit(i, regions);
+				__set_bit(i, present);
 			return addr;
 		}
 		addr = nh_skip_empty(at, addr, nh_user_end());
@@ -28,16 +28,28 @@ static unsigned long next_gigabyte(struct nh_replica *replica, unsigned long add
 
 static void unlink_empty_tables(struct nh_replica *replica, struct nh_zap *zap)
 {
-	const unsigned long gigabyte = nh_level_size(NH_LEVEL_GIGABYTE);
+	const unsigned long size = nh_level_size(NH_LEVEL_DIRECTORY);
 	DECLARE_BITMAP(present, NH_ENTRIES);
 	unsigned long addr = 0;
 
-	while ((addr = next_gigabyte(replica, addr, present)) != ULONG_MAX) {
+	while ((addr = next_directory(replica, addr, present)) != ULONG_MAX) {
 		if (bitmap_empty(present, NH_ENTRIES))
-			nh_zap_node(zap, replica->node, addr, addr + gigabyte);
-		addr += gigabyte;
+			nh_zap_node(zap, replica->node, addr, addr + size);
+		addr += size;
 		cond_resched();
 	}
+}
+
+/* For the region at @start, whose huge entry was present a moment ago. */
+static bool is_filled(struct nh_replica *replica, unsigned long start)
+{
+	struct nh_cursor at;
+
+	if (NH_REGIONS_PER_TABLE == 1)
+		return true;
+	guard(raw_spinlock_irqsave)(&replica->lock);
+	at = nh_replica_walk(replica, start, NH_LEVEL_HUGE);
+	return nh_is_table(at.entry, at.level) && nh_region_spans(nh_table_of(at.entry), start);
 }
 
 static bool note_regions(struct nh_replica *replica,
@@ -47,12 +59,16 @@ static bool note_regions(struct nh_replica *replica,
 	unsigned long addr = 0;
 	unsigned int i;
 
-	while ((addr = next_gigabyte(replica, addr, present)) != ULONG_MAX) {
+	while ((addr = next_directory(replica, addr, present)) != ULONG_MAX) {
 		for_each_set_bit(i, present, NH_ENTRIES) {
-			if (!note(arg, addr + i * NH_REGION_SIZE, replica->node))
-				return false;
+			unsigned long start = addr + i * nh_level_size(NH_LEVEL_HUGE);
+
+			for (int left = NH_REGIONS_PER_TABLE; left--; start += NH_REGION_SIZE) {
+				if (is_filled(replica, start) && !note(arg, start, replica->node))
+					return false;
+			}
 		}
-		addr += nh_level_size(NH_LEVEL_GIGABYTE);
+		addr += nh_level_size(NH_LEVEL_DIRECTORY);
 		cond_resched();
 	}
 	return true;

@@ -61,6 +61,7 @@ static struct page **find_copies(struct fill *fill)
 
 static u64 or_its_copy(u64 leaf, struct page **copies, unsigned int index)
 {
+	index %= NH_REGION_PAGES;
 	if (copies && copies[index])
 		return nh_point_at_copy(leaf, NH_LEVEL_PAGE, copies[index]);
 	return leaf;
@@ -72,20 +73,20 @@ static void fill_zoomed(u64 *table, u64 huge, struct page **copies, unsigned int
 	huge = nh_mirror(huge);
 	for (unsigned int i = first; i < end; i++)
 		set_leaf(table + i, or_its_copy(nh_zoom_leaf(huge, i), copies, i));
-	*nh_table_lines(table) |= GENMASK((end - 1) / NH_LINE_ENTRIES, first / NH_LINE_ENTRIES);
+	*nh_table_spans(table) |= nh_spans(first, end);
 }
 
 static void fill_small(u64 *table, const u64 *primary, struct page **copies, unsigned int first,
 		       unsigned int end)
 {
-	unsigned long lines = 0;
+	unsigned long spans = 0;
 
 	for (unsigned int line = first / NH_LINE_ENTRIES; line * NH_LINE_ENTRIES < end; line++) {
 		unsigned int i = line * NH_LINE_ENTRIES, line_end = min(i + NH_LINE_ENTRIES, end);
 
 		if (!nh_present(nh_line_bits(primary + i)))
 			continue;
-		lines |= BIT(line);
+		spans |= BIT(i / NH_SPAN_ENTRIES);
 		for (i = max(i, first); i < line_end; i++) {
 			u64 leaf = READ_ONCE(primary[i]);
 
@@ -93,7 +94,7 @@ static void fill_small(u64 *table, const u64 *primary, struct page **copies, uns
 				set_leaf(table + i, or_its_copy(nh_mirror(leaf), copies, i));
 		}
 	}
-	*nh_table_lines(table) |= lines;
+	*nh_table_spans(table) |= spans;
 }
 
 /* Copy the entries of @range, all under one region, to the table that @slot is in. */
@@ -116,11 +117,11 @@ static void fill_huge(struct fill *fill, u64 *slot, struct nh_cursor primary)
 {
 	u64 leaf = nh_mirror(primary.entry);
 
-	if (primary.level == NH_LEVEL_REGION) {
+	if (primary.level == NH_LEVEL_HUGE) {
 		struct page **copies = find_copies(fill);
 
 		if (copies && copies[0])
-			leaf = nh_point_at_copy(leaf, NH_LEVEL_REGION, copies[0]);
+			leaf = nh_point_at_copy(leaf, NH_LEVEL_HUGE, copies[0]);
 		fill->new_region = !nh_present(READ_ONCE(*slot));
 	}
 	set_leaf(slot, leaf);
@@ -146,7 +147,6 @@ static enum progress reach_slot(struct fill *fill, u64 **slot)
 			return NEEDS_TABLES;
 		}
 		nh_link_table(at.slot, at.level, table);
-		fill->new_region |= at.level == NH_LEVEL_REGION;
 	}
 }
 
@@ -204,11 +204,13 @@ static enum progress fill_locked(struct fill *fill)
 		return CONTENDED;
 
 	fill->level = primary.level;
-	if (fill->level == NH_LEVEL_REGION && zoomed)
+	if (fill->level == NH_LEVEL_HUGE && (zoomed || NH_REGIONS_PER_TABLE > 1))
 		fill->level = NH_LEVEL_PAGE;
 	progress = reach_slot(fill, &slot);
 	if (progress != SERVED)
 		return progress;
+	if (fill->level == NH_LEVEL_PAGE)
+		fill->new_region = !nh_region_spans(slot - nh_level_index(NH_LEVEL_PAGE, addr), addr);
 
 	/* A write to a clean page says nothing about its neighbours. */
 	size = FAULT_AROUND;
@@ -344,7 +346,7 @@ enum numahome_miss nh_mmu_miss(struct nh_mmu *mmu, unsigned long addr, unsigned 
 	};
 	struct nh_cursor primary;
 
-	/* The vsyscall page, which is emulated. */
+	/* No table reaches there. On x86 that is the vsyscall page, which is emulated. */
 	if (addr >= nh_user_end())
 		return NUMAHOME_MISS_REAL;
 

@@ -14,7 +14,7 @@ static struct nh_hold holds[NH_MAX_WORKERS];
 static bool is_occupied(struct nh_replica *replica, unsigned long start)
 {
 	guard(raw_spinlock_irqsave)(&replica->lock);
-	return nh_present(nh_replica_walk(replica, start, NH_LEVEL_REGION).entry);
+	return nh_present(nh_replica_walk(replica, start, NH_LEVEL_HUGE).entry);
 }
 
 /* For a kthread of ours. The region's accessors wait until nh_hold_end(). */

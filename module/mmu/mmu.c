@@ -11,7 +11,7 @@
 #include "spares.h"
 
 /* The paths to the program, to its libraries and to a stack, and the spares. */
-#define LEAST_TABLES	12
+#define LEAST_TABLES	(NH_REGIONS_PER_TABLE == 1 ? 12 : 8)
 
 /* Why this machine cannot have replicas, or NULL. */
 const char *nh_mmu_obstacle(void)

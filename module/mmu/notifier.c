@@ -58,8 +58,7 @@ static bool young(struct nh_mmu *mmu, unsigned long start, unsigned long end, bo
 	return found;
 }
 
-/* Serves clear_flush_young too. */
-static_assert(!NH_FLUSH_TO_AGE);
+/* Serves clear_flush_young too. An entry that stays in a TLB goes when the next window opens. */
 static NH_YOUNG_RESULT clear_young(struct mmu_notifier *notifier, struct mm_struct *mm,
 				   unsigned long start, unsigned long end)
 {

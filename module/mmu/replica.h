@@ -8,7 +8,7 @@
 #include "mmu.h"
 #include "walk.h"
 
-/* A path from the root to a 4 KiB page takes four. */
+/* A path from the root to a page takes up to four. */
 #define NH_SPARE_TABLES	6
 
 struct nh_replica {
@@ -40,14 +40,36 @@ static inline struct nh_cursor nh_replica_walk(const struct nh_replica *replica,
 	return nh_walk(replica->root, addr, level);
 }
 
+/* With 4 KiB pages, a span of a table is one cache line. */
+#define NH_SPAN_ENTRIES	(NH_ENTRIES / BITS_PER_LONG)
+
 /*
- * A bit for each cache line of a table of pages that a fill may have written to. It spares the
- * scanner the rest. The replica's lock protects it, and unlinking the table ends it.
+ * A bit for each span of a table of pages that a fill may have written to. It spares the scanner
+ * the rest. The replica's lock protects it, and unlinking the table ends it.
  */
-static inline unsigned long *nh_table_lines(u64 *table)
+static inline unsigned long *nh_table_spans(const u64 *table)
 {
-	static_assert(NH_ENTRIES / NH_LINE_ENTRIES == BITS_PER_LONG);
 	return &virt_to_page(table)->private;
+}
+
+/* The spans that the entries from @first up to @end lie in. */
+static inline unsigned long nh_spans(unsigned int first, unsigned int end)
+{
+	return GENMASK((end - 1) / NH_SPAN_ENTRIES, first / NH_SPAN_ENTRIES);
+}
+
+/* Where the region of @addr begins in its table of pages. */
+static inline unsigned int nh_region_index(unsigned long addr)
+{
+	return round_down(nh_level_index(NH_LEVEL_PAGE, addr), NH_REGION_PAGES);
+}
+
+/* Those spans of @table that belong to the region of @addr and have been filled. */
+static inline unsigned long nh_region_spans(const u64 *table, unsigned long addr)
+{
+	unsigned int first = nh_region_index(addr);
+
+	return *nh_table_spans(table) & nh_spans(first, first + NH_REGION_PAGES);
 }
 
 struct nh_replica *nh_replica_create(struct nh_mmu *mmu, int node, int memory_node);

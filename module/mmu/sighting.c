@@ -20,63 +20,83 @@ static u64 age(u64 entry)
  * Reading and clearing are most of what scanning costs. A cache line of entries is mostly all
  * idle or all used, and is then done in one step. Only the MMU changes them meanwhile.
  */
-static bool is_all_accessed(const u64 *line)
+static bool is_all_touched(const u64 *line)
 {
 	u64 all = ~0ULL;
 
 #pragma GCC unroll 8
 	for (int i = 0; i < NH_LINE_ENTRIES; i++)
 		all &= line[i];
-	return all & NH_ACCESSED;
+	return all & NH_TOUCHED;
 }
 
 static unsigned long read_line(const u64 *line)
 {
-	unsigned long accessed = 0;
+	unsigned long touched = 0;
 
-	if (is_all_accessed(line))
+	if (is_all_touched(line))
 		return BIT(NH_LINE_ENTRIES) - 1;
 #pragma GCC unroll 8
 	for (int i = NH_LINE_ENTRIES - 1; i >= 0; i--)
-		accessed = 2 * accessed + !!(line[i] & NH_ACCESSED);
-	return accessed;
+		touched = 2 * touched + !!(line[i] & NH_TOUCHED);
+	return touched;
 }
 
 /* Returns true if any page was written. */
-static bool clear_chunk(u64 *entries, unsigned long accessed)
+static bool clear_chunk(u64 *entries, unsigned long touched)
 {
 	u64 changed = 0;
 
-	for (; accessed; accessed &= accessed - 1) {
-		u64 *slot = entries + __ffs(accessed);
+	for (; touched; touched &= touched - 1) {
+		u64 *slot = entries + __ffs(touched);
 		u64 entry = READ_ONCE(*slot), clean = nh_forget_write(entry);
 
 		changed |= entry ^ clean;
-		WRITE_ONCE(*slot, age(clean));
+		WRITE_ONCE(*slot, age(clean) & ~NH_TOUCHED);
 	}
 	return changed;
 }
 
-static void collect_pages(u64 *table, bool clear, struct nh_sighting *sighting)
+static void collect_pages(u64 *table, unsigned long start, bool clear, struct nh_sighting *sighting)
 {
 	unsigned long *chunks = sighting->pages.chunk;
-	u64 seen = 0;
+	u64 *entries = table + nh_region_index(start), seen = 0;
 
-	for (unsigned long lines = *nh_table_lines(table); lines; lines &= lines - 1) {
-		unsigned long first = __ffs(lines) * NH_LINE_ENTRIES;
-		u64 any = nh_line_bits(table + first);
+	for (unsigned long spans = nh_region_spans(table, start); spans; spans &= spans - 1) {
+		unsigned long first = __ffs(spans) * NH_SPAN_ENTRIES - nh_region_index(start);
 
-		seen |= any;
-		if (any & NH_ACCESSED)
-			chunks[first / NH_CHUNK_PAGES] |=
-				read_line(table + first) << first % NH_CHUNK_PAGES;
+		for (int left = NH_SPAN_ENTRIES / NH_LINE_ENTRIES; left--; first += NH_LINE_ENTRIES) {
+			u64 any = nh_line_bits(entries + first);
+
+			seen |= any;
+			if (any & NH_TOUCHED)
+				chunks[first / NH_CHUNK_PAGES] |=
+					read_line(entries + first) << first % NH_CHUNK_PAGES;
+		}
 	}
-	sighting->huge = seen & NH_ZOOMED;
+	/* A huge page of several regions is judged, and moved, as small ones are. */
+	sighting->huge = NH_REGIONS_PER_TABLE == 1 && (seen & NH_ZOOMED);
 
 	for (int chunk = 0; clear && chunk < NH_CHUNKS; chunk++) {
-		if (clear_chunk(table + chunk * NH_CHUNK_PAGES, chunks[chunk]))
+		if (clear_chunk(entries + chunk * NH_CHUNK_PAGES, chunks[chunk]))
 			nh_chunks_add(&sighting->written, chunk);
 	}
+}
+
+/* Has any page of the region been accessed since this was last asked? */
+static bool gather_accessed(u64 *table, unsigned long start)
+{
+	bool accessed = false;
+
+	for (unsigned long spans = nh_region_spans(table, start); spans; spans &= spans - 1) {
+		unsigned int first = __ffs(spans) * NH_SPAN_ENTRIES;
+
+		nh_for_each_entry(i, table, first, first + NH_SPAN_ENTRIES, NH_ACCESSED) {
+			WRITE_ONCE(table[i], age(READ_ONCE(table[i])) | NH_TOUCHED);
+			accessed = true;
+		}
+	}
+	return accessed;
 }
 
 /*
@@ -87,14 +107,22 @@ void nh_mmu_look(struct nh_mmu *mmu, int node, unsigned long start, enum nh_dept
 		 struct nh_sighting *sighting)
 {
 	struct nh_replica *replica = mmu->replicas[node];
+	bool clear = depth == NH_CLEAR_PAGES;
 	struct nh_cursor at;
 	u64 entry;
 
 	memset(sighting, 0, sizeof(*sighting));
 	guard(raw_spinlock_irqsave)(&replica->lock);
-	at = nh_replica_walk(replica, start, NH_LEVEL_REGION);
-	if (at.level != NH_LEVEL_REGION || !nh_present(at.entry))
+	at = nh_replica_walk(replica, start, NH_LEVEL_HUGE);
+	if (at.level != NH_LEVEL_HUGE || !nh_present(at.entry))
 		return;
+
+	if (NH_TOUCHED != NH_ACCESSED && !nh_is_leaf(at.entry, at.level)) {
+		sighting->accessed = gather_accessed(nh_table_of(at.entry), start);
+		if (depth != NH_LOOK_AT_REGION)
+			collect_pages(nh_table_of(at.entry), start, clear, sighting);
+		return;
+	}
 
 	sighting->accessed = at.entry & NH_ACCESSED;
 	entry = sighting->accessed ? age(at.entry) : at.entry;
@@ -106,8 +134,8 @@ void nh_mmu_look(struct nh_mmu *mmu, int node, unsigned long start, enum nh_dept
 			nh_pages_fill(&sighting->pages);
 		entry = nh_forget_write(entry);
 	} else if (depth != NH_LOOK_AT_REGION && (entry & NH_YOUNG)) {
-		collect_pages(nh_table_of(entry), depth == NH_CLEAR_PAGES, sighting);
-		if (depth == NH_CLEAR_PAGES)
+		collect_pages(nh_table_of(entry), start, clear, sighting);
+		if (clear)
 			entry &= ~NH_YOUNG;
 	}
 	if (entry != at.entry)
@@ -148,10 +176,10 @@ static unsigned long locate_chunk(const u64 *entries, unsigned int chunk, unsign
 			copied |= entry & NH_COPY ? page : 0;
 			continue;
 		}
-		if (pfn / NH_ENTRIES != block || node == NUMA_NO_NODE) {
+		if (pfn / NH_REGION_PAGES != block || node == NUMA_NO_NODE) {
 			nh_homes_add(homes, node, chunk, run);
 			run = 0;
-			block = pfn / NH_ENTRIES;
+			block = pfn / NH_REGION_PAGES;
 			node = node_of(pfn);
 		}
 		run |= page;
@@ -175,7 +203,7 @@ void nh_mmu_locate(struct nh_mmu *mmu, int node, unsigned long start, const stru
 
 	guard(raw_spinlock_irqsave)(&replica->lock);
 	at = nh_replica_walk(replica, start + first * PAGE_SIZE, NH_LEVEL_PAGE);
-	if (nh_present(at.entry) && (at.level == NH_LEVEL_REGION || (at.entry & NH_ZOOMED))) {
+	if (nh_present(at.entry) && (at.level == NH_LEVEL_HUGE || (at.entry & NH_ZOOMED))) {
 		locate_huge(at.entry, at.level, homes, copied);
 	} else if (at.level == NH_LEVEL_PAGE) {
 		table = at.slot - first;

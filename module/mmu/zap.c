@@ -63,6 +63,38 @@ static bool covers(unsigned long addr, unsigned long end, int level)
 	return IS_ALIGNED(addr, nh_level_size(level)) && end - addr >= nh_level_size(level);
 }
 
+static void note_lost_region(struct nh_zap *zap)
+{
+	if (current->flags & PF_KTHREAD)
+		atomic_inc(&zap->mmu->free_fills);
+}
+
+/* The region at @start, in a table that maps several, has no entry left. */
+static void forget_region(struct nh_zap *zap, struct nh_replica *replica, unsigned long start)
+{
+	struct nh_cursor at = nh_replica_walk(replica, start, NH_LEVEL_HUGE);
+	u64 *table = nh_table_of(at.entry);
+	unsigned long spans = nh_region_spans(table, start);
+
+	if (spans)
+		note_lost_region(zap);
+	*nh_table_spans(table) &= ~spans;
+	if (!*nh_table_spans(table))
+		unlink_table(zap, replica, at);
+}
+
+/* From @slot on, which maps @start, and within its region. Returns where to go on. */
+static unsigned long zap_pages(struct nh_zap *zap, struct nh_replica *replica, u64 *slot,
+			       unsigned long start, unsigned long end)
+{
+	end = min(end, round_down(start, NH_REGION_SIZE) + NH_REGION_SIZE);
+	for (unsigned long addr = start; addr < end; addr += PAGE_SIZE)
+		clear_leaf(zap, slot++);
+	if (NH_REGIONS_PER_TABLE > 1 && end - start == NH_REGION_SIZE)
+		forget_region(zap, replica, start);
+	return end;
+}
+
 /* Zap what one walk to @addr reaches, and return where to go on. */
 static unsigned long zap_step(struct nh_zap *zap, struct nh_replica *replica, unsigned long addr,
 			      unsigned long end)
@@ -74,14 +106,10 @@ static unsigned long zap_step(struct nh_zap *zap, struct nh_replica *replica, un
 		level--;
 	at = nh_replica_walk(replica, addr, level);
 
-	if (at.level == NH_LEVEL_PAGE) {
-		end = min(end, nh_entry_end(NH_LEVEL_REGION, addr));
-		for (; addr < end; addr += PAGE_SIZE)
-			clear_leaf(zap, at.slot++);
-		return end;
-	}
-	if (at.level == NH_LEVEL_REGION && nh_present(at.entry) && (current->flags & PF_KTHREAD))
-		atomic_inc(&zap->mmu->free_fills);
+	if (at.level == NH_LEVEL_PAGE)
+		return zap_pages(zap, replica, at.slot, addr, end);
+	if (at.level == NH_LEVEL_HUGE && nh_present(at.entry))
+		note_lost_region(zap);
 	if (nh_is_table(at.entry, at.level))
 		unlink_table(zap, replica, at);
 	else

@@ -189,20 +189,41 @@ static unsigned int copy_pages(struct nh_movers *movers, const struct nh_move *m
 	return pages;
 }
 
-static bool split_huge(struct nh_movers *movers, const struct nh_move *move,
-		       struct numahome_batch *batch)
+static enum numahome_outcome split(struct nh_client *client, const struct nh_move *move)
 {
-	struct nh_client *client = movers->mmu->client;
 	enum numahome_outcome outcome;
 
 	outcome = numahome_split(client->core.mm, move->start, nh_nid(move->action.node));
-	mmap_read_unlock(client->core.mm);
 	if (outcome == NUMAHOME_PAGE_DONE) {
 		WRITE_ONCE(client->core.has_split, true);
 		nh_count(client, NUMAHOME_HUGE_SPLITS, 1);
 	}
+	return outcome;
+}
+
+static bool split_huge(struct nh_movers *movers, const struct nh_move *move,
+		       struct numahome_batch *batch)
+{
+	enum numahome_outcome outcome = split(movers->mmu->client, move);
+
+	mmap_read_unlock(nh_mmu_mm(movers->mmu));
 	report_all(movers, move, batch, outcome);
 	return outcome == NUMAHOME_PAGE_DONE;
+}
+
+/*
+ * No action speaks for all of a huge page of several regions, so that can only move or be copied
+ * in pieces. A few pages are not worth that. Takes the mmap lock, unless it returns false.
+ */
+static bool lock_and_prepare(struct nh_client *client, const struct nh_move *move)
+{
+	if (!mmap_read_trylock(client->core.mm))
+		return false;
+	if (HPAGE_PMD_NR == NH_REGION_PAGES || nh_pages_count(&move->action.pages) < NH_CHUNK_PAGES ||
+	    split(client, move) != NUMAHOME_PAGE_BUSY)
+		return true;
+	mmap_read_unlock(client->core.mm);
+	return false;
 }
 
 /* The plan may be old by now. Do the job's cpuset and policies still allow it? */
@@ -241,7 +262,7 @@ bool nh_batch_run(struct nh_movers *movers, struct nh_move *move, struct numahom
 	if (move->action.kind == NH_ACTION_COPY && !last_attempt &&
 	    !nh_gate_is_clear(&movers->mmu->gate, move->start, move->start + NH_REGION_SIZE))
 		return false;
-	if (outcome == NUMAHOME_PAGE_DONE && !mmap_read_trylock(client->core.mm)) {
+	if (outcome == NUMAHOME_PAGE_DONE && !lock_and_prepare(client, move)) {
 		if (!last_attempt)
 			return false;
 		outcome = NUMAHOME_PAGE_BUSY;

@@ -15,9 +15,9 @@ vpath lib/%.c ../../selftests
 vpath meter/%.c ..
 vpath %.c real
 vpath %.java real
-COMMON := bench counters output meter/client $(addprefix lib/,memory process team topology util)
+COMMON := bench counters output meter/client $(addprefix lib/,memory perf process team topology util)
 
-OPENMP := triad solver matvec montecarlo
+OPENMP := neon triad solver matvec montecarlo
 SCENARIOS := cost reach footprint sharers
 COMPILED := $(addprefix $(O)/bin/,pattern measure cores heat-tasks $(OPENMP) $(SCENARIOS))
 SCRIPTS := $(addprefix $(O)/bin/,perf-numa numpy-matvec java-garbage)

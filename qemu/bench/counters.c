@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <err.h>
-#include <linux/perf_event.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,10 +8,10 @@
 #include <unistd.h>
 
 #include "counters.h"
+#include "lib/perf.h"
 #include "lib/util.h"
 
 #define LOCK_STAT_SWITCH "/proc/sys/kernel/lock_stat"
-#define TRAP_EVENT_ID "/sys/kernel/tracing/events/exceptions/page_fault_user/id"
 
 static FILE *open_or_exit(const char *path)
 {
@@ -72,9 +71,11 @@ struct interrupts read_interrupts(void)
 		/* A TLB shootdown is a function call, and counted as that too. */
 		if (strcmp(name, "TLB"))
 			interrupts.all += count;
-		if (!strcmp(name, "LOC"))
+		if (!strcmp(name, "LOC") || (columns && strstr(columns, "arch_timer")))
 			interrupts.ticks += count;
-		if (!strcmp(name, "CAL") || !strcmp(name, "RES"))
+		/* On arm64, the last two are the same as the first two. */
+		if (!strcmp(name, "CAL") || !strcmp(name, "RES") ||
+		    !strcmp(name, "IPI1") || !strcmp(name, "IPI0"))
 			interrupts.between_cpus += count;
 	}
 	free(line);
@@ -112,20 +113,11 @@ struct locking read_locking(void)
  */
 int open_trap_counter(pid_t thread, bool with_children)
 {
-	struct perf_event_attr attr = {
-		.type = PERF_TYPE_TRACEPOINT,
-		.size = sizeof(attr),
-		.inherit = with_children,
-	};
-	FILE *file = fopen(TRAP_EVENT_ID, "re");
-	int fields;
+	struct perf_event_attr attr;
 
-	if (!file)
+	if (!find_trap_event(&attr))
 		return -1;
-	fields = fscanf(file, "%llu", &attr.config);
-	fclose(file);
-	if (fields != 1)
-		return -1;
+	attr.inherit = with_children;
 	return syscall(SYS_perf_event_open, &attr, thread, -1, -1, PERF_FLAG_FD_CLOEXEC);
 }
 

@@ -18,8 +18,8 @@ class Architecture:
     debian: str
     emulator_options: tuple[str, ...]
     kernel_arguments: tuple[str, ...]
-    has_patches: bool
-    has_meter: bool
+    kernel_directory: str  # under arch/
+    kernel_image: str
 
     @property
     def is_foreign(self) -> bool:
@@ -47,8 +47,8 @@ X86_64 = Architecture(
         "tsc=reliable",
         "no_timer_check",
     ),
-    has_patches=True,
-    has_meter=True,
+    kernel_directory="x86",
+    kernel_image="bzImage",
 )
 ARM64 = Architecture(
     name="arm64",
@@ -58,8 +58,8 @@ ARM64 = Architecture(
     emulator_options=("-cpu", "neoverse-n1", "-machine", "gic-version=3"),
     # With page table isolation, QEMU would empty its TLB at each entry to the kernel.
     kernel_arguments=("kpti=0",),
-    has_patches=False,
-    has_meter=False,
+    kernel_directory="arm64",
+    kernel_image="Image",
 )
 KNOWN = {architecture.name: architecture for architecture in (X86_64, ARM64)}
 

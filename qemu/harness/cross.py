@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from . import debian
+from . import arch, debian
 from .arch import Architecture
 from .host import CACHE, ROOT, capture, data_lines, digest, install_packages, staged
 
@@ -42,12 +42,16 @@ class Toolchain:
     def compiler(self) -> Path:
         return self.directory / "compiler"
 
+    @property
+    def search_path(self) -> str:
+        return f"{self.compiler}/usr/bin:{os.environ['PATH']}"
+
     def environment(self) -> list[str]:
         """Words that go before a call of make."""
         libraries = self.root / "usr/lib" / self.architecture.triplet
         return [
             "env",
-            f"PATH={self.compiler}/usr/bin:{os.environ['PATH']}",
+            f"PATH={self.search_path}",
             f"PKG_CONFIG_SYSROOT_DIR={self.root}",
             f"PKG_CONFIG_LIBDIR={libraries}/pkgconfig",
         ]
@@ -111,3 +115,16 @@ def find_toolchain(architecture: Architecture) -> Toolchain:
                 unpack_root(Toolchain(architecture, staging), packages, toolchain.root)
                 unpack_compiler(Toolchain(architecture, staging))
     return toolchain
+
+
+def chosen_toolchain() -> Toolchain | None:
+    return find_toolchain(arch.chosen()) if arch.chosen().is_foreign else None
+
+
+def kbuild_environment() -> dict[str, str]:
+    """For make in a kernel tree that is built for the chosen architecture."""
+    settings = {"ARCH": arch.chosen().name}
+    if toolchain := chosen_toolchain():
+        prefix = f"{toolchain.architecture.triplet}-"
+        settings |= {"CROSS_COMPILE": prefix, "PATH": toolchain.search_path}
+    return settings

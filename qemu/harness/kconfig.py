@@ -4,6 +4,7 @@
 import re
 from pathlib import Path
 
+from .cross import kbuild_environment
 from .host import HarnessError, capture
 
 Options = dict[str, str]
@@ -28,7 +29,8 @@ def without_effect(wanted: Options, actual: Options) -> Options:
 
 def tiny(tree: Path, objects: Path) -> Options:
     scratch = objects / "tiny.config"
-    capture("make", "-C", tree, f"O={objects}", "tinyconfig", env={"KCONFIG_CONFIG": str(scratch)})
+    env = kbuild_environment() | {"KCONFIG_CONFIG": str(scratch)}
+    capture("make", "-C", tree, f"O={objects}", "tinyconfig", env=env)
     return parse(scratch.read_text())
 
 
@@ -36,7 +38,7 @@ def configure(tree: Path, objects: Path, base: Options, wanted: Options) -> None
     # A choice takes the member that was set last, so what is wanted comes after the base.
     rest = {name: value for name, value in base.items() if name not in wanted}
     (objects / ".config").write_text(render(rest | wanted))
-    capture("make", "-C", tree, f"O={objects}", "olddefconfig")
+    capture("make", "-C", tree, f"O={objects}", "olddefconfig", env=kbuild_environment())
     lost = without_effect(wanted, parse((objects / ".config").read_text()))
     if lost:
         raise HarnessError(f"these kernel options had no effect:\n{render(lost).rstrip()}")

@@ -10,11 +10,16 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import arch, debian, kconfig, packaged, series
+from . import arch, cross, debian, kconfig, packaged, series
 from .host import CACHE, JOBS, ROOT, HarnessError, capture, digest, locked, say, staged
 from .source import Source, sync
 
-FRAGMENTS = {"patched": ["guest"], "debug": ["guest", "debug"], "lockstat": ["guest", "lockstat"]}
+FRAGMENTS = {
+    "patched": ["guest"],
+    "debug": ["guest", "debug"],
+    "lockstat": ["guest", "lockstat"],
+    "patched-64k": ["guest", "64k"],
+}
 # These are also built without the patches, to tell what the patches break.
 BASELINES = {"patched": "unpatched", "debug": "unpatched-debug"}
 CONFIGURED_AS = {baseline: flavour for flavour, baseline in BASELINES.items()}
@@ -22,6 +27,7 @@ CONFIGURED_AS = {baseline: flavour for flavour, baseline in BASELINES.items()}
 STOCK = {"stock": None, "stock-6.1": "6.1", "stock-7.2": "7.2", "stock-16k": None}
 LARGE_PAGES = {"stock-16k": "-16k"}
 PACKAGED = "packaged"
+ONLY_FOR = {"stock-16k": arch.ARM64, "patched-64k": arch.ARM64, PACKAGED: arch.X86_64}
 # These have their drivers in modules.
 MODULAR = (PACKAGED, *STOCK)
 FLAVOURS = (*FRAGMENTS, *BASELINES.values(), *MODULAR)
@@ -38,6 +44,7 @@ MAKE_VARIABLES = {
     "patched": [],
     "debug": [f"KASAN_SANITIZE_{name}.o=n" for name in CHECKERS],
     "lockstat": [],
+    "patched-64k": [],
 }
 
 
@@ -57,15 +64,20 @@ def configuration(flavour: str) -> str:
     return CONFIGURED_AS.get(flavour, flavour)
 
 
+def cache_name(flavour: str) -> str:
+    return flavour if arch.chosen() is arch.X86_64 else f"{flavour}-{arch.chosen().name}"
+
+
 def patches_of(source: Source, flavour: str) -> list[Path]:
     return [] if is_baseline(flavour) else series.patch_files(source.series)
 
 
 def wanted_options(source: Source, flavour: str) -> kconfig.Options:
-    """Each fragment, and then what the source's version of Linux needs on top of it."""
+    """Each fragment, and then what the version of Linux and the architecture need on top of it."""
     names = FRAGMENTS[configuration(flavour)]
-    endings = (".config", f"-{source.series}.config")
-    fragments = (CONFIGS / f"{name}{ending}" for name in names for ending in endings)
+    version, machine = f"-{source.series}", f"-{arch.chosen().name}"
+    endings = ("", version, machine, machine + version)
+    fragments = (CONFIGS / f"{name}{ending}.config" for name in names for ending in endings)
     options = kconfig.parse("".join(path.read_text() for path in fragments if path.exists()))
     if is_baseline(flavour):
         return {name: on for name, on in options.items() if not name.startswith(OPTION_PREFIX)}
@@ -79,9 +91,9 @@ def compile_with_progress(flavour: str, objects: Path) -> None:
     variables = MAKE_VARIABLES[configuration(flavour)]
     make_words = ["make", "--no-print-directory", JOBS, "LOCALVERSION=", *variables]
     with subprocess.Popen(
-        [*make_words, "bzImage", "modules", "headers"],
+        [*make_words, arch.chosen().kernel_image, "modules", "headers"],
         cwd=objects,
-        env=os.environ | BUILD_IDENTITY,
+        env=os.environ | BUILD_IDENTITY | cross.kbuild_environment(),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         text=True,
@@ -99,10 +111,11 @@ def compile_with_progress(flavour: str, objects: Path) -> None:
 
 
 def take_snapshot(tree: Path, objects: Path, snapshot: Path) -> None:
+    directory, image = arch.chosen().kernel_directory, arch.chosen().kernel_image
     with staged(snapshot) as staging:
-        env = {"srctree": str(tree), "SRCARCH": "x86", "CC": "gcc", "HOSTCC": "gcc"}
+        env = {"srctree": str(tree), "SRCARCH": directory, "CC": "gcc", "HOSTCC": "gcc"}
         capture(tree / "scripts/package/install-extmod-build", staging, cwd=objects, env=env)
-        for name in ("arch/x86/boot/bzImage", ".config", "System.map", "vmlinux"):
+        for name in (f"arch/{directory}/boot/{image}", ".config", "System.map", "vmlinux"):
             shutil.copy(objects / name, staging)
         uapi = staging / "usr/include"
         shutil.copytree(objects / "usr/include", uapi, ignore=shutil.ignore_patterns(".*"))
@@ -110,7 +123,8 @@ def take_snapshot(tree: Path, objects: Path, snapshot: Path) -> None:
 
 def prune_snapshots(flavour: str) -> None:
     """Drop the least recently used, but none that a guest may still be running."""
-    own = (path for path in SNAPSHOTS.iterdir() if path.name.rpartition("-")[0] == flavour)
+    name = cache_name(flavour)
+    own = (path for path in SNAPSHOTS.iterdir() if path.name.rpartition("-")[0] == name)
     by_use = sorted(own, key=lambda path: path.stat().st_mtime)
     for snapshot in by_use[:-SNAPSHOTS_KEPT]:
         if time.time() - snapshot.stat().st_mtime > SNAPSHOT_MIN_LIFE_S:
@@ -118,13 +132,13 @@ def prune_snapshots(flavour: str) -> None:
 
 
 def build(source: Source, flavour: str, options: kconfig.Options, snapshot: Path) -> None:
-    objects = source.directory / flavour
+    objects = source.directory / cache_name(flavour)
     with locked(objects, f"building the {flavour} kernel"):
         if snapshot.exists():
             return
         say(f"Building the {flavour} kernel in {objects}")
         objects.mkdir(exist_ok=True)
-        tree = source.tree_for(flavour)
+        tree = source.tree_for(cache_name(flavour))
         sync(tree, len(patches_of(source, flavour)))
         kconfig.configure(tree, objects, kconfig.tiny(tree, objects), options)
         compile_with_progress(flavour, objects)
@@ -140,7 +154,8 @@ def unpacked_kernel(flavour: str, version: str, root: Path, release: str) -> Ker
 def snapshot_path(source: Source, flavour: str, *settings: str) -> Path:
     patches = (patch.read_text() for patch in patches_of(source, flavour))
     compiler = capture("gcc", "-dumpfullversion")
-    return SNAPSHOTS / f"{flavour}-{digest(source.version, compiler, *settings, *patches)}"
+    key = digest(source.version, compiler, *settings, *patches)
+    return SNAPSHOTS / f"{cache_name(flavour)}-{key}"
 
 
 def packaged_kernel(source: Source) -> Kernel:
@@ -163,20 +178,10 @@ def stock_kernel(flavour: str, chosen_series: str) -> Kernel:
     return unpacked_kernel(flavour, version, root, root.name)
 
 
-def default_flavour() -> str:
-    return "patched" if arch.chosen().has_patches else "stock"
-
-
 def require_flavour(flavour: str) -> None:
     """Fail unless the chosen architecture has it."""
-    architecture = arch.chosen()
-    if flavour not in STOCK and not architecture.has_patches:
-        raise HarnessError(
-            f"there is no {flavour} kernel for {architecture.name}, as the patches and the "
-            "guest's configuration are for x86-64 only; use --kernel stock"
-        )
-    if flavour in LARGE_PAGES and architecture is not arch.ARM64:
-        raise HarnessError(f"the {flavour} kernel is for --arch arm64")
+    if flavour in ONLY_FOR and ONLY_FOR[flavour] is not arch.chosen():
+        raise HarnessError(f"the {flavour} kernel is for --arch {ONLY_FOR[flavour].name}")
 
 
 def find_kernel(source: Source, flavour: str) -> Kernel:
@@ -192,4 +197,4 @@ def find_kernel(source: Source, flavour: str) -> Kernel:
     if not snapshot.exists():
         build(source, flavour, options, snapshot)
     os.utime(snapshot)
-    return Kernel(flavour, source.series, snapshot / "bzImage", snapshot)
+    return Kernel(flavour, source.series, snapshot / arch.chosen().kernel_image, snapshot)

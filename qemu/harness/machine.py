@@ -56,12 +56,8 @@ class Request:
     kernel_arguments: list[str]
 
 
-def in_guest_build(path: Path) -> Path:
-    return GUEST_BUILD / path.relative_to(BUILD)
-
-
 def guest_environment(request: Request) -> dict[str, object]:
-    programs = [str(in_guest_build(path)) for path in products.PROGRAM_DIRECTORIES]
+    programs = [str(GUEST_BUILD / name) for name in products.PROGRAM_DIRECTORIES]
     own_recording = request.meter and not request.recording
     return {
         "PATH": ":".join([*programs, SYSTEM_PATH]),
@@ -76,7 +72,7 @@ def guest_environment(request: Request) -> dict[str, object]:
         "NUMAHOME_KSRC": request.source.tree,
         "NUMAHOME_LINUX": request.source.series,
         "NUMAHOME_RECORDING": GUEST_EXCHANGE / "recording" if own_recording else "",
-        "NUMAHOME_SELFTESTS": in_guest_build(products.SELFTESTS),
+        "NUMAHOME_SELFTESTS": GUEST_BUILD / products.SELFTESTS,
         "NUMAHOME_TOPOLOGY": request.topology_name,
     }
 
@@ -130,7 +126,8 @@ def device_options(request: Request, exchange: Path) -> list[str]:
         options += request.architecture.emulator_options
     if request.meter:
         nodes = (f"{node.mib}:{node.cpulist}" for node in request.nodes)
-        options += shlex.split(capture(ROOT / "qemu/meter/qemu-args", products.METER, *nodes))
+        plugins = request.architecture.build / products.METER
+        options += shlex.split(capture(ROOT / "qemu/meter/qemu-args", plugins, *nodes))
         recording = option_value(request.recording or exchange / "recording")
         options[-1] += f",record={recording},interval={request.recording_interval_ms}"
     return options

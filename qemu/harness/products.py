@@ -9,17 +9,20 @@ from .host import BUILD, JOBS, ROOT, Word, call, files_under, fingerprint, locke
 from .kernel import STOCK, Kernel
 from .source import find_source
 
-SELFTESTS = BUILD / "kselftest"
-METER = BUILD / "meter"
+# These lie in the build directory of the architecture.
+SELFTESTS = "kselftest"
+METER = "meter"
+PROGRAM_DIRECTORIES = ("tools", "bench/bin", f"{METER}/bin")
 TSC_KHZ = BUILD / "tsc-khz"
-PROGRAM_DIRECTORIES = (BUILD / "tools", BUILD / "bench/bin", METER / "bin")
 MAKE = ("make", "--silent", "--no-print-directory", JOBS)
 MODULE_OPTIONS = {
     "patched": [],
+    "patched-64k": [],
     "lockstat": [],
     "packaged": [],
     "own": [],
     "checked": ["CONFIG_NUMAHOME_DEBUG=y"],
+    "checked-64k": ["CONFIG_NUMAHOME_DEBUG=y"],
     "debug": ["CONFIG_NUMAHOME_DEBUG=y"],
     "stock": ["CONFIG_DEBUG_INFO_BTF_MODULES="],
     "stock-16k": ["CONFIG_DEBUG_INFO_BTF_MODULES="],
@@ -31,12 +34,13 @@ def module_path(kernel: Kernel, variant: str) -> Path:
     return arch.chosen().build / f"module-{variant}{suffix}/numahome.ko"
 
 
+def kbuild() -> list[Word]:
+    settings = (f"{name}={value}" for name, value in cross.kbuild_environment().items())
+    return ["env", *settings, *MAKE]
+
+
 def make_module(kdir: Path, output: Path, *options: str) -> list[Word]:
-    return [*MAKE, "-C", ROOT, "module", f"KDIR={kdir}", f"MODULE_BUILD={output}", *options]
-
-
-def cross_toolchain() -> cross.Toolchain | None:
-    return cross.find_toolchain(arch.chosen()) if arch.chosen().is_foreign else None
+    return [*kbuild(), "-C", ROOT, "module", f"KDIR={kdir}", f"MODULE_BUILD={output}", *options]
 
 
 def build_module(kernel: Kernel, variant: str) -> None:
@@ -50,8 +54,6 @@ def build_module(kernel: Kernel, variant: str) -> None:
     command = make_module(kernel.kdir, module.parent, *MODULE_OPTIONS[variant])
     if kernel.flavour in STOCK and debian.archive_of(kernel.series) is debian.BACKPORTS:
         command.insert(0, ROOT / "qemu/with-debian-13")
-    if toolchain := cross_toolchain():
-        command[:0] = toolchain.environment()
     call(*command)
     stamp.write_text(inputs)
 
@@ -60,7 +62,7 @@ def build_directory(name: str, *arguments: Word) -> None:
     output = arch.chosen().build / Path(name).name
     output.mkdir(parents=True, exist_ok=True)
     command: list[Word] = [*MAKE, "-C", ROOT / name, f"O={output}", *arguments]
-    if toolchain := cross_toolchain():
+    if toolchain := cross.chosen_toolchain():
         command = [*toolchain.environment(), *command, *toolchain.variables()]
     call(*command)
 
@@ -80,7 +82,6 @@ def build_for_guest(kernel: Kernel, module_variant: str | None) -> None:
             call(*MAKE, "-C", ROOT, TSC_KHZ)
         for name in ("tools", "qemu/bench"):
             build_directory(name)
-        if architecture.has_meter:
-            build_directory("qemu/meter", harness)
-        if architecture.has_patches:
-            build_directory("selftests", harness, f"INSTALL_PATH={SELFTESTS}", "install")
+        build_directory("qemu/meter", harness)
+        destination = architecture.build / SELFTESTS
+        build_directory("selftests", harness, f"INSTALL_PATH={destination}", "install")

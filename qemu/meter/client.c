@@ -11,6 +11,14 @@
 #define SYMBOLS		"/proc/kallsyms"
 #define FEATURES	"/sys/kernel/numahome/features"
 
+#ifdef __x86_64__
+#define REQUEST		METER_X86_MARK METER_X86_RET
+#define SWITCH_MM	"switch_mm_irqs_off"
+#else
+#define REQUEST		METER_ARM_MARK METER_ARM_RET
+#define SWITCH_MM	"cpu_do_switch_mm"
+#endif
+
 static struct meter_page *page;
 
 static const char * const mode_names[METER_MODES] = {
@@ -31,9 +39,7 @@ static void map_page(const struct meter_probes *probes)
 	if (page == MAP_FAILED)
 		err(EXIT_FAILURE, "cannot map a page for the meter");
 	for (int mode = 0; mode < METER_MODES; mode++)
-		page->requests[mode] = (struct meter_request){
-			METER_NOP, METER_MAGIC, mode, METER_RET
-		};
+		page->requests[mode] = (struct meter_request){ REQUEST };
 	page->probes = *probes;
 	if (mprotect(page, METER_PAGE_SIZE, PROT_READ | PROT_EXEC))
 		err(EXIT_FAILURE, "cannot make the meter's page executable");
@@ -43,10 +49,6 @@ static struct meter_reading request(enum meter_mode mode)
 {
 	void (*call)(void);
 
-#ifndef __x86_64__
-	/* The requests are x86 code. */
-	return (struct meter_reading){ .mode = METER_ABSENT };
-#endif
 	if (!page)
 		map_page(&(struct meter_probes){});
 	call = (void *)&page->requests[mode];
@@ -125,7 +127,7 @@ static struct meter_probes find_probes(bool with_scanner)
 		}
 		addresses[count] = strtoull(line, &rest, 16);
 		rest += strlen(" T ");
-		if (!strcmp(rest, "switch_mm_irqs_off\n"))
+		if (!strcmp(rest, SWITCH_MM "\n"))
 			probes.switch_mm.start = addresses[count];
 		if (!strcmp(rest, "nh_mmu_look\t[numahome]\n"))
 			probes.scanner.start = addresses[count];
@@ -147,7 +149,7 @@ void meter_set_probes(void)
 	struct meter_probes probes = find_probes(with_scanner);
 
 	if (!probes.switch_mm.start)
-		errx(EXIT_FAILURE, SYMBOLS " does not show where switch_mm_irqs_off is; be root");
+		errx(EXIT_FAILURE, SYMBOLS " does not show where " SWITCH_MM " is; be root");
 	if (with_scanner && !probes.scanner.start)
 		errx(EXIT_FAILURE, "numahome has no nh_mmu_look, where accessed bits are counted");
 	if (page)

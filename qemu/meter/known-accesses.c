@@ -10,6 +10,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "known-code.h"
+
 #define LINE_SIZE	64
 #define PAGE_SIZE	4096
 #define AREA_BYTES	(64 * PAGE_SIZE)
@@ -77,13 +79,6 @@ static void stay_hot(volatile char *word)
 	*word = 1;
 }
 
-static void fill_by_string_instruction(volatile char *start)
-{
-	size_t words = AREA_BYTES / sizeof(long);
-
-	asm volatile("rep stosq" : "+D" (start), "+c" (words) : "a" (1L) : "memory");
-}
-
 static void fill_by_system_call(volatile char *start)
 {
 	int file = memfd_create("source", 0);
@@ -100,7 +95,7 @@ int main(void)
 	area("untouched", AREA_BYTES);
 	go_to(2);
 	stay_hot(area("hot", PAGE_SIZE));
-	fill_by_string_instruction(area("string", AREA_BYTES));
+	fill_in_bulk(area("string", AREA_BYTES), AREA_BYTES);
 	fill_by_system_call(area("kernel", AREA_BYTES));
 	return EXIT_SUCCESS;
 }

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "client.h"
+#include "known-code.h"
 #include "oracle-calibrate.h"
 
 #define LINE_SIZE	64
@@ -107,9 +108,8 @@ static void test_cache(const char *memory)
 static void test_user_instructions(void)
 {
 	struct meter_counts start = meter_read().counts, counts;
-	__u64 left = LOOPS;
 
-	asm volatile("1: dec %0; jnz 1b" : "+r" (left) : : "cc");
+	loop(LOOPS);
 	counts = meter_counts_since(&start);
 	report(about(counts.user, 2 * LOOPS) && counts.kernel < counts.user / 4, &counts,
 	       "a loop of known length counts as user instructions");
@@ -129,9 +129,8 @@ static void test_kernel_instructions(void)
 static void test_wait_loop(void)
 {
 	struct meter_counts start = meter_read().counts, counts;
-	__u64 left = PAUSES;
 
-	asm volatile("1: pause; dec %0; jnz 1b" : "+r" (left) : : "cc");
+	wait_in_loop(PAUSES);
 	counts = meter_counts_since(&start);
 	report(counts.spin > 2 * PAUSES && counts.user < PAUSES, &counts,
 	       "a wait loop is counted apart");

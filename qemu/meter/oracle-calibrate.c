@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "client.h"
+#include "known-code.h"
 #include "oracle-calibrate.h"
 
 #define LINE_SIZE	64
@@ -138,12 +139,10 @@ static bool written_in_cache(char *memory)
 
 static bool half_written_by_string(char *memory)
 {
-	size_t words = BYTES / 2 / sizeof(long);
-
 	begin();
 	sweep(memory, here, 1);
 	sweep(memory, there, 1);
-	asm volatile("rep stosq" : "+D" (memory), "+c" (words) : "a" (1L) : "memory");
+	fill_in_bulk(memory, BYTES / 2);
 	return ends_with((struct shares){ 0.5, 0.5, 0.5, 0.75, 0, 0 });
 }
 

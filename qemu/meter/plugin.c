@@ -13,6 +13,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "isa.h"
 #include "oracle.h"
 #include "protocol.h"
 #include "qemu-plugin.h"
@@ -25,21 +26,7 @@
 #define CACHE_SETS	2048
 #define CACHE_WAYS	4
 
-#define PAUSE		"\xf3\x90"
-#define REP		0xf3
-#define LOCK		0xf0
-#define BTS		"\x0f\xab"
 #define KERNEL_STACK_SIZE 32768
-
-/* A q35 machine with this much memory or more has a hole from 2 to 4 GiB. */
-#define HOLE_FROM_BYTES	(2816ULL << 20)
-#define HOLE_END	(4ULL << 30)
-#define HOLE_BYTES	(2ULL << 30)
-
-struct code {
-	size_t size;
-	__u8 bytes[16];
-};
 
 struct frame {
 	int node;
@@ -61,14 +48,15 @@ struct cpu {
 /*
  * QEMU 7.2 does not give a plugin the guest's physical address. It adds the
  * node's offset among the RAM blocks to the offset in the machine's RAM, which
- * counts the nodes before it twice and leaves out the PCI hole. QEMU 10 gives
- * the address, and the hole is taken out here.
+ * counts the nodes before it twice and leaves out what is not RAM. QEMU 10
+ * gives the address, and that is taken out here.
  */
 static __u64 node_start[MAX_NODES], node_bytes[MAX_NODES], total_bytes;
 
 int qemu_plugin_version = QEMU_PLUGIN_VERSION;
 
 static __u64 plugin_id;
+static const struct isa *isa;
 static enum meter_mode mode = METER_OFF, wanted_mode;
 static struct cpu cpus[MAX_CPUS];
 static struct meter_probes probes, wanted_probes;
@@ -79,7 +67,7 @@ static unsigned int recording_interval_ms;
 
 static bool is_kernel(__u64 address)
 {
-	return address >> 63;
+	return address >> isa->kernel_bit & 1;
 }
 
 static void add(__u64 *counter, __u64 amount)
@@ -88,8 +76,8 @@ static void add(__u64 *counter, __u64 amount)
 }
 
 /*
- * A wait loop is a block that ends in PAUSE and the block after it. How long it
- * spins says only when the host next ran the other CPU, so it is counted apart.
+ * A wait loop is a block that pauses or yields, and the block after it. How long
+ * it spins says only when the host next ran the other CPU, so it is counted apart.
  */
 static void count_block(struct cpu *cpu, __u64 *counter, void *instructions)
 {
@@ -138,8 +126,8 @@ static struct frame frame_of_access(__u32 info, __u64 address)
 	if (!hwaddr || qemu_plugin_hwaddr_is_io(hwaddr))
 		return (struct frame){ NO_NODE, 0 };
 	place = qemu_plugin_hwaddr_phys_addr(hwaddr);
-	if (QEMU_RELEASE != 7 && total_bytes >= HOLE_FROM_BYTES && place >= HOLE_END)
-		place -= HOLE_BYTES;
+	if (QEMU_RELEASE != 7)
+		place = isa->ram_offset(place, total_bytes);
 	for (int node = 0; node < nr_nodes; node++)
 		if (place - node_start[node] < node_bytes[node])
 			return (struct frame){ node, place / METER_PAGE_SIZE };
@@ -200,18 +188,18 @@ static void on_oracle_access(unsigned int index, __u32 info, __u64 address, void
 }
 
 /*
- * A plugin cannot read CR3, which differs between replicas anyway. But a CPU
- * that loads an mm sets its bit in that mm's mask, whose address will do as a name.
+ * A plugin cannot read the page-table root, which differs between replicas anyway.
+ * But a CPU that loads an mm accesses a field of it, whose address will do as a name.
  */
 static void on_mm_switch(unsigned int index, __u32 info, __u64 address, void *unused)
 {
 	(void)info;
 	(void)unused;
-	cpus[index].space = address - index / 64 * sizeof(__u64);
+	cpus[index].space = address - (isa->has_cpu_mask ? index / 64 * sizeof(__u64) : 0);
 	cpus[index].missed_page = 0;
 }
 
-static void on_scanner_push(unsigned int index, __u32 info, __u64 address, void *unused)
+static void on_push(unsigned int index, __u32 info, __u64 address, void *unused)
 {
 	(void)info;
 	(void)unused;
@@ -300,7 +288,7 @@ static void on_reset(__u64 id)
 static void on_request(unsigned int index, void *host_address)
 {
 	struct meter_page *page = (void *)((uintptr_t)host_address & -METER_PAGE_SIZE);
-	enum meter_mode requested = ((struct meter_request *)host_address)->mode;
+	enum meter_mode requested = (struct meter_request *)host_address - page->requests;
 
 	(void)index;
 	page->reading = take_reading();
@@ -325,20 +313,14 @@ static struct code code_of(const struct qemu_plugin_insn *insn)
 	return code;
 }
 
-static bool starts_with(const struct qemu_plugin_insn *insn, const char *bytes, size_t size)
-{
-	struct code code = code_of(insn);
-
-	return code.size >= size && !memcmp(code.bytes, bytes, size);
-}
-
 /* Return: the host's address of the request that starts the block, or NULL. */
 static void *find_request(const struct qemu_plugin_tb *block)
 {
 	const struct qemu_plugin_insn *first = qemu_plugin_tb_get_insn(block, 0);
+	struct code code = code_of(first);
 
 	if (qemu_plugin_tb_vaddr(block) % METER_PAGE_SIZE >= offsetof(struct meter_page, reading) ||
-	    !starts_with(first, METER_NOP METER_MAGIC, sizeof(METER_NOP METER_MAGIC) - 1))
+	    code.size != isa->request_size || memcmp(code.bytes, isa->request, code.size))
 		return NULL;
 	return qemu_plugin_insn_haddr(first);
 }
@@ -367,46 +349,25 @@ static bool is_in(const struct meter_function *function, const struct qemu_plugi
 	return qemu_plugin_insn_vaddr(insn) - function->start < function->end - function->start;
 }
 
-/* LOCK BTS of a register, with a REX prefix. */
-static bool sets_bit(const struct qemu_plugin_insn *insn)
-{
-	struct code code = code_of(insn);
-
-	return code.size > 4 && code.bytes[0] == LOCK && !memcmp(code.bytes + 2, BTS, 2);
-}
-
-static bool pushes(const struct qemu_plugin_insn *insn)
-{
-	struct code code = code_of(insn);
-
-	return code.size == 1 && (code.bytes[0] & 0xf8) == 0x50;
-}
-
 /* The last instruction is left out, as above. */
 static void watch_probes(struct qemu_plugin_tb *block)
 {
 	for (size_t i = 0; i + 1 < qemu_plugin_tb_n_insns(block); i++) {
 		struct qemu_plugin_insn *insn = qemu_plugin_tb_get_insn(block, i);
 
-		if (is_in(&probes.switch_mm, insn) && sets_bit(insn))
+		if (is_in(&probes.switch_mm, insn) && isa->names_mm(code_of(insn)))
 			watch(insn, on_mm_switch);
 		else if (is_in(&probes.scanner, insn))
-			watch(insn, pushes(insn) ? on_scanner_push : on_scanner_access);
+			watch(insn, isa->pushes(code_of(insn)) ? on_push : on_scanner_access);
 	}
 }
 
-/* REP MOVS or REP STOS, of any width. Each ends its block. */
-static bool fills_memory(const struct qemu_plugin_insn *insn)
+static bool waits(const struct qemu_plugin_tb *block, size_t count)
 {
-	struct code code = code_of(insn);
-	const __u8 *bytes = code.bytes;
-	size_t size = code.size;
-	__u8 opcode;
-
-	if (size < 2 || size > 3 || bytes[0] != REP || (size == 3 && (bytes[1] & 0xf0) != 0x40))
-		return false;
-	opcode = bytes[size - 1] & ~1;
-	return opcode == 0xa4 || opcode == 0xaa;
+	while (count--)
+		if (isa->waits(code_of(qemu_plugin_tb_get_insn(block, count))))
+			return true;
+	return false;
 }
 
 /*
@@ -418,7 +379,7 @@ static bool ends_in_watchable_string(const struct qemu_plugin_tb *block, size_t 
 	const struct qemu_plugin_insn *last = qemu_plugin_tb_get_insn(block, count - 1);
 	__u64 end = qemu_plugin_insn_vaddr(last) + qemu_plugin_insn_size(last);
 
-	return fills_memory(last) &&
+	return isa->fills_memory(code_of(last)) &&
 	       end / METER_PAGE_SIZE == qemu_plugin_tb_vaddr(block) / METER_PAGE_SIZE;
 }
 
@@ -451,7 +412,7 @@ static void on_translation(__u64 id, struct qemu_plugin_tb *block)
 		record_accesses(block, count);
 		return;
 	}
-	if (starts_with(qemu_plugin_tb_get_insn(block, count - 1), PAUSE, sizeof(PAUSE) - 1))
+	if (waits(block, count))
 		on_block = on_pause_block;
 	qemu_plugin_register_vcpu_tb_exec_cb(block, on_block, QEMU_PLUGIN_CB_NO_REGS,
 					     (void *)count);
@@ -489,9 +450,13 @@ static bool parse_argument(const char *argument)
 	return sscanf(argument, "interval=%u%c", &recording_interval_ms, &rest) == 1;
 }
 
-int qemu_plugin_install(__u64 id, const void *info, int argc, char **argv)
+int qemu_plugin_install(__u64 id, const struct qemu_info *info, int argc, char **argv)
 {
-	(void)info;
+	isa = isa_of(info->target_name);
+	if (!isa) {
+		fprintf(stderr, "meter: cannot read %s code\n", info->target_name);
+		return -1;
+	}
 	for (int i = 0; i < argc; i++) {
 		if (!parse_argument(argv[i])) {
 			fprintf(stderr, "meter: bad argument '%s' (limits: %d nodes, %d CPUs)\n",

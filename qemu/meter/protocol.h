@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * How the guest talks to the meter. It calls a request in a page of its own:
- * a long NOP that carries a magic number, which does nothing on a real CPU.
- * The plugin sees the NOP run and writes a reading into the same page, behind
+ * an instruction that carries a magic number and does nothing on a real CPU.
+ * The plugin sees it run and writes a reading into the same page, behind
  * the back of the guest's MMU. This takes no device, file or system call, so
  * that reading the counters hardly moves them.
  */
@@ -12,9 +12,10 @@
 #include <linux/types.h>
 
 #define METER_PAGE_SIZE	4096
-#define METER_NOP	"\x0f\x1f\x84\x00"	/* nopl disp32(%rax,%rax) */
-#define METER_MAGIC	"NHM"
-#define METER_RET	0xc3
+#define METER_X86_MARK	"\x0f\x1f\x84\x00NHM!"	/* nopl disp32(%rax,%rax) */
+#define METER_X86_RET	"\xc3"
+#define METER_ARM_MARK	"\x1f\xc9\xe9\xf2"	/* movk xzr, #0x4e48, lsl #48 */
+#define METER_ARM_RET	"\xc0\x03\x5f\xd6"
 
 #define MAX_CPUS	256
 #define MAX_NODES	128
@@ -31,11 +32,9 @@ enum meter_mode {
 	METER_MODES
 };
 
+/* The mark and a return. Its place in the page says which mode it asks for. */
 struct meter_request {
-	char nop[4];
-	char magic[3];
-	__u8 mode;
-	__u8 ret;
+	char code[12];
 };
 
 /* Summed over all CPUs and processes. They only grow. */

@@ -18,7 +18,12 @@ struct qemu_plugin_tb;
 struct qemu_plugin_insn;
 struct qemu_plugin_hwaddr;
 
-int qemu_plugin_install(__u64 id, const void *info, int argc, char **argv);
+/* Only its beginning. */
+struct qemu_info {
+	const char *target_name;
+};
+
+int qemu_plugin_install(__u64 id, const struct qemu_info *info, int argc, char **argv);
 void qemu_plugin_reset(__u64 id, void (*done)(__u64 id));
 
 void qemu_plugin_register_vcpu_tb_trans_cb(__u64 id,

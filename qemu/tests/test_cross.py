@@ -19,9 +19,9 @@ class Arm64(TestCase):
 
     def test_what_does_not_exist_is_refused_with_the_cause(self):
         for status, cause, options in [
-            (125, "no patched kernel for arm64", "--arch arm64 --kernel patched"),
+            (125, "is for --arch x86_64", "--arch arm64 --kernel packaged"),
+            (125, "is for --arch arm64", "--arch x86_64 --kernel patched-64k"),
             (125, "is for --arch arm64", "--arch x86_64 --kernel stock-16k"),
-            (2, "cannot read arm64 code", "--arch arm64 --meter"),
             (2, "is for x86_64", "--arch arm64 --tagged-tlb"),
         ]:
             self.assert_exit(guest(*options.split(), "--", "true"), status, cause)

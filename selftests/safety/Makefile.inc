@@ -2,7 +2,10 @@
 # The collection "safety": each *.c here is a test. These take CPUs and memory
 # offline, fill nodes and inject faults, so they are for a disposable machine.
 
-SAFETY_PROGRAMS := $(basename $(wildcard safety/*.c))
+ONLY_ON_x86_64 := safety/x86 safety/pcid
+ONLY_ON_aarch64 := safety/arm64
+SAFETY_PROGRAMS := $(filter-out $(ONLY_ON_x86_64) $(ONLY_ON_aarch64),$(basename $(wildcard safety/*.c)))
+SAFETY_PROGRAMS += $(ONLY_ON_$(MACHINE))
 SAFETY_BUILT := $(addprefix $(O)/,$(SAFETY_PROGRAMS))
 
 all: $(SAFETY_BUILT)

@@ -39,7 +39,7 @@ static void sweep_and_count_traps(struct worker *worker)
 	long before;
 
 	if (!own_traps)
-		own_traps = count_tracepoint(USER_TRAPS);
+		own_traps = count_traps();
 	before = count_so_far(own_traps);
 	write_own_part(worker);
 	__atomic_fetch_add(&traps, count_so_far(own_traps) - before, __ATOMIC_RELAXED);
@@ -51,7 +51,7 @@ TEST_F(intrusion, kthreads_scan_and_a_settled_job_takes_no_faults)
 	long ticks = kthread_ticks();
 	struct team *team;
 
-	NEED(have_tracepoint(USER_TRAPS), "needs tracefs");
+	NEED(can_count_traps(), "needs tracefs");
 	opt_in(0);
 	team = team_start(sweep_and_count_traps, &parts);
 	wait_passes(0, QUIET_PASSES);

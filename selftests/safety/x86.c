@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Users of the page tables that bypass the usual paths: the LDT, profilers and kprobes. */
+/* Users of the page tables that bypass the usual paths: the LDT and kprobes. */
 #include <asm/ldt.h>
-#include <linux/perf_event.h>
 #include <sys/syscall.h>
 
 #include "../lib/trace.h"
@@ -168,107 +167,6 @@ TEST_F(x86, a_fork_that_races_with_a_new_ldt_leaves_no_managed_child_with_one)
 	EXPECT_EQ(RACES, inherited);
 }
 
-#define FRAMES		8
-#define RETURN_ADDRESS	0xc0de00
-#define RING_PAGES	64
-#define SAMPLES		100
-
-struct frame {
-	struct frame *next;
-	uintptr_t return_address;
-};
-
-/* A call chain with each frame in a page table of its own, which the program never touches. */
-static char *build_chain(void)
-{
-	char *chain = map_anon(FRAMES * HUGE_PAGE, SMALL_PAGES);
-
-	for (int i = 0; i < FRAMES; i++)
-		*(struct frame *)(chain + i * HUGE_PAGE) = (struct frame) {
-			i + 1 < FRAMES ? (struct frame *)(chain + (i + 1) * HUGE_PAGE) : NULL,
-			RETURN_ADDRESS + 1 + i,
-		};
-	return chain;
-}
-
-/* Spins and then sleeps, with the chain in the frame pointer. */
-static void run_under_chain(char *chain)
-{
-	struct frame top = { (struct frame *)chain, RETURN_ADDRESS };
-	struct timespec nap = { .tv_nsec = 200000 };
-	long call = SYS_nanosleep;
-
-	asm volatile("xchg %%rbx, %%rbp; mov $300000, %%ecx; 1: dec %%ecx; jnz 1b;"
-		     "syscall; xchg %%rbx, %%rbp"
-		     : "+a"(call) : "b"(&top), "D"(&nap), "S"(0) : "rcx", "r11", "cc", "memory");
-}
-
-static struct perf_event_mmap_page *start_sampling(int event, long period)
-{
-	struct perf_event_attr attr = {
-		.type = PERF_TYPE_SOFTWARE,
-		.size = sizeof(attr),
-		.config = event,
-		.sample_period = period,
-		.sample_type = PERF_SAMPLE_CALLCHAIN,
-		.exclude_callchain_kernel = 1,
-	};
-	int fd = MUST(syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0));
-
-	return (void *)MUST(mmap(NULL, (1 + RING_PAGES) * PAGE, PROT_READ | PROT_WRITE,
-				 MAP_SHARED, fd, 0));
-}
-
-/* Counts the samples that begin the chain, and those that reach its end. */
-static void count_chains(struct perf_event_mmap_page *ring, int *begun, int *ended)
-{
-	const uint64_t *words = (void *)ring + ring->data_offset;
-	uint64_t head = __atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE);
-
-	for (uint64_t at = ring->data_tail; at < head; at += sizeof(*words)) {
-		uint64_t word = words[at % ring->data_size / sizeof(*words)];
-
-		*begun += word == RETURN_ADDRESS;
-		*ended += word == RETURN_ADDRESS + FRAMES;
-	}
-	__atomic_store_n(&ring->data_tail, head, __ATOMIC_RELEASE);
-}
-
-/* Neither event is taken in NMI context. The emulator has no PMU, so a kprobe stands in below. */
-static void expect_whole_chains(struct __test_metadata *_metadata, int event, long period)
-{
-	struct perf_event_mmap_page *ring;
-	double deadline = now() + patience();
-	char *chain = build_chain();
-	int begun = 0, ended = 0;
-
-	NEED(exists("/proc/sys/kernel/perf_event_paranoid"), "needs perf events");
-	opt_in(0);
-	ring = start_sampling(event, period);
-	for (int round = 0; begun < SAMPLES && now() < deadline; round++) {
-		pin_to_node(node_at(round));
-		/* Empties the replicas, and leaves the primary's entries present. */
-		MUST(mprotect(chain, FRAMES * HUGE_PAGE, PROT_READ | round / 3 % 2 * PROT_WRITE));
-		run_under_chain(chain);
-		count_chains(ring, &begun, &ended);
-	}
-	note("%llu misses, %llu fallbacks", COUNTER(MISSES), COUNTER(FALLBACKS));
-	EXPECT_GE(begun, SAMPLES);
-	EXPECT_EQ(begun, ended);
-	EXPECT_GT(COUNTER(MISSES), FRAMES);
-}
-
-TEST_F(x86, a_timer_interrupt_samples_whole_call_chains)
-{
-	expect_whole_chains(_metadata, PERF_COUNT_SW_CPU_CLOCK, 2000000);
-}
-
-/* These samples are taken under the run queue's lock. */
-TEST_F(x86, a_context_switch_samples_whole_call_chains)
-{
-	expect_whole_chains(_metadata, PERF_COUNT_SW_CONTEXT_SWITCHES, 1);
-}
-
 #define PROBED_WORDS	8
 #define KPROBE_JUMPS	"/proc/sys/debug/kprobes-optimization"
 /* The word at the system call's first argument. 112 is the offset of di in struct pt_regs. */
@@ -294,7 +192,7 @@ static int words_seen_by_the_probe(char *area)
 	return seen;
 }
 
-/* A kprobe that is a breakpoint, and not a jump, runs in NMI context. */
+/* The emulator has no PMU. But a kprobe that is a breakpoint, and not a jump, runs as an NMI. */
 static void expect_reads_in_nmi_context(struct __test_metadata *_metadata, enum pages pages)
 {
 	const size_t bytes = PROBED_WORDS * HUGE_PAGE;

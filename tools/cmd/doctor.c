@@ -54,9 +54,6 @@ static struct diagnosis check_kernel(void)
 {
 	struct label release = kernel_release();
 
-	if (!ARCH_WITH_PATCHES)
-		return fine("Linux %s, with pages of %s", release.text,
-			    format_size(base_page()).text);
 	if (kernel_is_patched() == YES || has_series(release.text))
 		return fine("Linux %s", release.text);
 	return diagnose(WARNING, "For replicas, patch and boot Linux 6.12.y or 7.3.y.",
@@ -65,16 +62,18 @@ static struct diagnosis check_kernel(void)
 
 static struct diagnosis check_patches(void)
 {
-	if (!ARCH_WITH_PATCHES)
+	char obstacle[256];
+
+	if (!module_suits_page_size())
 		return diagnose(for_replicas(), "Pages can be placed by sampling instead.",
-				"there are none for " ARCH_NAME "; %s",
-				"replicas, copies and next-touch need them");
+				"they need pages of 4 or 64 KiB, and this kernel's have %s",
+				format_size(base_page()).text);
 	switch (kernel_is_patched()) {
 	case YES:
-		if (module_loaded() && !module_has("replicas"))
-			return diagnose(for_replicas(),
-					"'dmesg | grep numahome' names the cause.",
-					"present, but this platform cannot have per-node page tables");
+		if (!file_read(module_path("obstacle"), obstacle, sizeof(obstacle)) &&
+		    strcmp(obstacle, "none"))
+			return diagnose(for_replicas(), "Pages can be placed by sampling instead.",
+					"present, but there are no replicas here: %s", obstacle);
 		return fine("present");
 	case NO:
 		return diagnose(for_replicas(),
@@ -97,8 +96,6 @@ static struct diagnosis check_module(void)
 		return diagnose(PROBLEM, "Run 'numahome set run 1' as root.", "loaded, but %s",
 				module_setting_is("run", RUN_PAUSED) ? "paused" : "switched off");
 	}
-	if (!ARCH_WITH_PATCHES)
-		return fine("not loaded; on " ARCH_NAME " it adds only settings and 'where --pfn'");
 	if (module_is_hidden())
 		return diagnose(for_replicas(),
 				"Mount the host's /sys in the container.",

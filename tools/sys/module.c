@@ -40,18 +40,23 @@ bool module_is_hidden(void)
 	return !file_read_field(system_path("/proc/modules"), "numahome ", rest, sizeof(rest));
 }
 
+bool module_suits_page_size(void)
+{
+	return base_page() == 4 * KIB || base_page() == 64 * KIB;
+}
+
 /* Why @feature cannot be used and what to do about it, or NULL if it can. */
 const char *module_obstacle(const char *feature)
 {
 	if (module_has(feature))
 		return NULL;
-	if (!ARCH_WITH_PATCHES && strcmp(feature, "lookup"))
-		return "this kernel lacks the numahome patches, and there are none for " ARCH_NAME;
+	if (!module_suits_page_size() && strcmp(feature, "lookup"))
+		return "the numahome patches need a kernel with pages of 4 or 64 KiB";
 	if (!module_loaded() && module_is_hidden())
 		return "this container hides " MODULE_DIRECTORY "; mount the host's /sys in it";
 	if (!module_loaded())
 		return "the numahome module is not loaded; run 'modprobe numahome' as root";
 	if (module_has("next-touch"))
-		return "this platform cannot have per-node page tables; dmesg says why";
+		return "this platform cannot have per-node page tables; 'numahome doctor' says why";
 	return "this kernel lacks the numahome patches, so only lookup works; boot a patched one";
 }

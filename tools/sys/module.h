@@ -18,6 +18,7 @@ bool module_loaded(void);
 bool module_is_hidden(void);
 bool module_has(const char *feature);
 bool module_setting_is(const char *name, __u64 value);
+bool module_suits_page_size(void);
 const char *module_obstacle(const char *feature);
 
 #endif

@@ -7,7 +7,6 @@
 
 #define ARCH_NAME		"arm64"
 #define ARCH_ELF_MACHINE	EM_AARCH64
-#define ARCH_WITH_PATCHES	false
 #define ARCH_WITH_RAPL		false
 #define ARCH_WITH_SMALL_HUGETLB	true
 

@@ -7,7 +7,6 @@
 
 #define ARCH_NAME		"x86-64"
 #define ARCH_ELF_MACHINE	EM_X86_64
-#define ARCH_WITH_PATCHES	true
 #define ARCH_WITH_RAPL		true
 /* Whether a hugetlb page can be smaller than a huge_page(). */
 #define ARCH_WITH_SMALL_HUGETLB	false

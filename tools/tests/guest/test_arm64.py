@@ -18,19 +18,25 @@ PART = max(8 * MIB, HUGE)
 BYTES = NODES * PART
 
 
+class Unsupported(GuestTest):
+    """The patched kernel, on a CPU that has neither PAN nor a hardware access flag."""
+
+    def test_doctor_says_why_jobs_are_sampled(self):
+        checks = self.checks()
+        self.assertRegex(checks["patches"], "^warning: .*no replicas here: PAN is emulated")
+        self.assertRegex(checks["engine"], "^ok: sampling")
+        self.assert_unmanaged("'numahome doctor' says why", "--engine=replicas")
+
+
 class Machine(test_where.Memory):
     def test_doctor_says_why_jobs_are_sampled(self):
         checks = self.checks()
-        self.assertRegex(checks["kernel"], f"^ok: .*pages of {PAGE // 1024} KiB")
-        self.assertRegex(checks["patches"], "^warning: there are none for arm64")
+        cause = "they need pages of 4 or 64 KiB" if PAGE == 16384 else "absent"
+        self.assertRegex(checks["patches"], f"^warning: {cause}")
         self.assertRegex(checks["module"], "^ok: loaded, with lookup")
         self.assertRegex(checks["engine"], "^ok: sampling")
-        self.unload_module()
-        self.assertRegex(self.checks()["module"], "^ok: not loaded")
 
     def test_what_arm64_lacks_is_refused_with_the_cause(self):
-        self.assert_unmanaged("none for arm64", "--engine=replicas")
-        self.assert_says(1, "none for arm64", "next-touch", os.getpid())
         self.assert_says(125, "RAPL counters, which arm64 lacks", "run", "--tune-threads=edp", "id")
 
     def test_where_tells_the_smallest_hugetlb_pages_apart(self):
