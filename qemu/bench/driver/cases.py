@@ -291,6 +291,7 @@ CASES = {
         program("perf", 9, "perf-numa"),
         program("numpy", 9, "numpy-matvec"),
         replace(program("montecarlo", 9), contenders=(*USUAL, COPY)),
+        replace(program("neon", 9), page_sizes=("huge",)),
         table("shared-read", 9, (*KERNEL_PEERS, COPY)),
         table("rewrite", 17, (*STATIC, COPY)),
         replace(

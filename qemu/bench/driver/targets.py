@@ -271,9 +271,9 @@ BEYOND_BALANCING = "cache-full cache-full-mglru hugetlb model-rebound written-fi
 SERIAL = "serial ten-times eight-nodes"
 ARMED = "armed armed-ten-times"
 UNPINNED = "unpinned crowded"
-PROGRAMS = "triad solver matvec perf numpy montecarlo"
+PROGRAMS = "triad solver matvec perf numpy montecarlo neon"
 SAME_RESULT = Target(
-    "triad solver matvec numpy montecarlo", "the same checksum", "wrong_checksums", "<=", 0
+    "triad solver matvec numpy montecarlo neon", "the same checksum", "wrong_checksums", "<=", 0
 )
 NEAR_ORACLE = Target(PROGRAMS, "95% of the oracle", "of_oracle", ">=", 0.95)
 MODELLED_TIME = Target(
@@ -324,6 +324,7 @@ TARGETS = (
     replace(MODELLED_TIME, cases="montecarlo").copying(),
     replace(NEAR_ORACLE, cases=REAL),
     replace(NEAR_ORACLE, cases=REAL, figure="of_oracle_copied").copying(),
+    replace(few_moves("tasks", 0.25), text="pages are spread once, and do not chase tasks"),
     *OF_REAL_PROGRAMS,
     *(target.copying() for target in OF_REAL_PROGRAMS),
     at_least("montecarlo", 0.90, "local").copying(),

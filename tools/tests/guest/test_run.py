@@ -212,7 +212,8 @@ class Refusals(GuestTest):
         self.assertEqual(self.query("get")["settings"], before)
 
     def test_the_limits_in_messages_are_the_kernels(self):
-        for name in set(self.query("get")["settings"]) - {"features", "node_ids", "obstacle", "run"}:
+        others = {"features", "node_ids", "obstacle", "run"}
+        for name in set(self.query("get")["settings"]) - others:
             self.set_for_test(MODULE / name, (MODULE / name).read_text())
             limit = self.tool("set", name, 10**9).stderr.split()[-1]
             limit = int(limit if limit.isdigit() else self.output("get", limit))
