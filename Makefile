@@ -83,14 +83,15 @@ soak soak-short:
 	@qemu/setup run test soak
 	@qemu/suite $@ $(foreach pattern,$(ONLY),'$(pattern)')
 
-bench: ## Compare numahome with its peers; takes ONLY='CASE...', ARGS='OPTION...' and NATIVE=1
+bench: ## Compare numahome with its peers; takes ONLY='CASE...', ARGS='OPTION...', ARCH and NATIVE=1
 	@status=0; for part in $(BENCH_PARTS); do $(MAKE) $$part || status=1; done; exit $$status
 
 # The case tune-threads always runs on the host, and many-cores in guests. They take no options.
 BENCH_CASES = $(filter-out tune-threads many-cores,$(ONLY))
 BENCH_PARTS = $(if $(if $(ONLY),$(BENCH_CASES),all),bench-cases) \
-	      $(if $(if $(ONLY)$(ARGS),$(filter tune-threads,$(ONLY)),all),bench-tune-threads) \
-	      $(if $(if $(ONLY)$(ARGS)$(NATIVE),$(filter many-cores,$(ONLY)),all),bench-many-cores)
+	      $(if $(if $(ONLY)$(ARGS)$(NUMAHOME_ARCH),$(filter tune-threads,$(ONLY)),all),bench-tune-threads) \
+	      $(if $(if $(ONLY)$(ARGS)$(NATIVE)$(NUMAHOME_ARCH),$(filter many-cores,$(ONLY)),all), \
+		   bench-many-cores)
 
 .PHONY: bench-cases bench-many-cores bench-tune-threads
 bench-many-cores:

@@ -58,13 +58,16 @@ def build_module(kernel: Kernel, variant: str) -> None:
     stamp.write_text(inputs)
 
 
+def make_for_guest() -> list[Word]:
+    """A make that builds programs for the chosen architecture."""
+    toolchain = cross.chosen_toolchain()
+    return [*toolchain.environment(), *MAKE, *toolchain.variables()] if toolchain else [*MAKE]
+
+
 def build_directory(name: str, *arguments: Word) -> None:
     output = arch.chosen().build / Path(name).name
     output.mkdir(parents=True, exist_ok=True)
-    command: list[Word] = [*MAKE, "-C", ROOT / name, f"O={output}", *arguments]
-    if toolchain := cross.chosen_toolchain():
-        command = [*toolchain.environment(), *command, *toolchain.variables()]
-    call(*command)
+    call(*make_for_guest(), "-C", ROOT / name, f"O={output}", *arguments)
 
 
 def building() -> AbstractContextManager[None]:

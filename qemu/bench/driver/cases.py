@@ -138,6 +138,11 @@ class Case:
         """A real host has one topology, and we leave its tunables and cgroups alone."""
         return self.group not in GUEST_GROUPS and self.spare_mib is None and not self.real
 
+    @property
+    def needs_host_programs(self) -> bool:
+        """A guest of another architecture has only the programs that are built here."""
+        return self.real not in ("", "tasks") or self.name in ("perf", "numpy", "jvm")
+
 
 def pattern(name: str, seconds: int) -> Case:
     return Case(name, "patterns", f"pattern --json {name}", seconds)

@@ -23,6 +23,8 @@ from .results import Run
 ROOT = Path(__file__).resolve().parents[3]
 BUILD = ROOT / "build"
 LINUX = os.environ.get("NUMAHOME_LINUX") or (ROOT / "patches/default").read_text().strip()
+MACHINE = os.environ.get("NUMAHOME_ARCH", platform.machine()).replace("arm64", "aarch64")
+IS_FOREIGN = platform.machine() != MACHINE
 RUNNER = Path(__file__).resolve().with_name("runner.py")
 NODES = Path("/sys/devices/system/node")
 POWERCAP = Path("/sys/class/powercap")
@@ -92,7 +94,7 @@ def guest(shape: Guest, trials: list[Trial]) -> Machine:
     if shape.one_thread:
         options.append("--qemu-opts=-accel tcg,thread=single")
     launcher = [str(ROOT / "qemu/run"), *options, "--", "python3", "-I"]
-    description = f"Linux {LINUX} in QEMU on {len(os.sched_getaffinity(0))} host CPUs"
+    description = f"Linux {LINUX} for {MACHINE} in QEMU on {len(os.sched_getaffinity(0))} host CPUs"
     return Machine(description, launcher, shape.nodes)
 
 

@@ -117,6 +117,7 @@ def measure(options: argparse.Namespace) -> tuple[Results, Path]:
             options.mib,
             dict(options.set),
             options.native,
+            machines.IS_FOREIGN and not options.native,
         )
     )
     planned = frozenset((trial.case.name, trial.pages, trial.contender) for trial in trials)

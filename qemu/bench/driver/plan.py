@@ -47,6 +47,8 @@ class Choices:
     mib: int | None = None
     tunables: dict[str, int] = field(default_factory=dict)
     native: bool = False
+    # The guests are of another architecture than the host.
+    foreign: bool = False
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,11 @@ def select_cases(choices: Choices) -> list[Case]:
         if wanted & {case.name, case.group} and (case.runs_natively or not choices.native):
             wanted.add(case.judged_against)
     cases = [case for case in CASES.values() if wanted & {case.name, case.group}]
+    if choices.foreign:
+        for case in cases:
+            if case.name in wanted and case.needs_host_programs:
+                raise BenchError(f"{case.name} needs a guest of the host's architecture")
+        return [case for case in cases if not case.needs_host_programs]
     if not choices.native:
         return cases
     for case in cases:
@@ -99,6 +106,7 @@ def make_plan(choices: Choices) -> list[Trial]:
                 for pages in case.page_sizes
                 for contender in case.contenders[turn:] + case.contenders[:turn]
                 if pages in choices.page_sizes and contender in choices.contenders
+                if not (choices.foreign and contender == NUMAD)
             ]
     if not trials:
         raise BenchError("these cases have none of the chosen page sizes and contenders")
