@@ -4,7 +4,7 @@
  *
  * The TLB is the worst that the architecture allows. While the ASID is loaded, it caches at once
  * all that a walk could reach, also through cached pointers to tables that have been unlinked.
- * It drops nothing until it is told to, whatever is written to CR3.
+ * It drops nothing until it is told to, whatever root is loaded.
  */
 
 /* A translation is one bit, for what it maps and its size. A TLB holds a set of them. */
@@ -26,10 +26,11 @@
 #define NODE_OF(cpu)	((cpu) % NODES)
 #define EACH(i, count)	for (i : 0 .. (count) - 1)
 
-/* What CR3 points to. A node's replica always gets the same page for its root. */
+/* What CR3 or TTBR0 points to. A node's replica always gets the same page for its root. */
 #define OTHER_MM	0
 #define PRIMARY		1
 #define REPLICA		2
+#define RESERVED	3	/* an empty root, with the mm's ASID still loaded */
 
 typedef Leaf {
 	byte maps;
@@ -45,11 +46,11 @@ typedef Replica {
 }
 
 typedef Cpu {
-	byte cr3;
+	byte root;
 	byte tlb;
 	byte walks;		/* the tables that its paging-structure caches point to */
 	bool runs_job;		/* so it may use what it has cached */
-	bool in_cpumask
+	bool in_cpumask		/* x86 only */
 }
 
 byte primary;
@@ -59,41 +60,69 @@ byte tables_in_use;
 Cpu cpu[CPUS];
 
 /* Scratch, used within one indivisible step. */
-hidden byte c_, t_, n_;
+hidden byte c_, t_, n_, leaf_;
 hidden byte stale_translation, two_sizes, freed_table_in_reach, loaded_root_freed;
+hidden byte two_frames, table_and_block, two_tables, frame_replaced, size_replaced;
 
+#define NEVER(name, condition)	name = checks_##name && (condition); assert(!name)
+
+#define HAS_ASID(c)		(cpu[c].root != OTHER_MM)
+#define SEVERAL(set)		((set) & ((set) - 1))
+#define FRAMES(set)		(((set) | (set) >> 4) & ANY_SMALL)
+/* Only an original and its copy are read-only and equal: a write makes the copy STALE. */
+#define FRAMES_DIFFER(set)	(SEVERAL(FRAMES(set)) && FRAMES(set) != (BIT(ORIGINAL) | BIT(COPY)))
+
+#ifdef ARM64
+/* Any lookup may meet a conflict, also a speculative one on a lazy CPU. */
+#define MINDS_CONFLICTS(c)	HAS_ASID(c)
+#define REACHES_FREED_TABLE(c)	(HAS_ASID(c) && (cpu[c].walks & FREED_TABLE))
+#else
+#define MINDS_CONFLICTS(c)	cpu[c].runs_job
 /* A lazy CPU counts. One that is leaving the mm does not, as for the core's own tables. */
-#define REACHES_FREED_TABLE(c) \
-	(cpu[c].cr3 != OTHER_MM && cpu[c].in_cpumask && (cpu[c].walks & FREED_TABLE))
+#define REACHES_FREED_TABLE(c)	(HAS_ASID(c) && cpu[c].in_cpumask && (cpu[c].walks & FREED_TABLE))
+#endif
+
+inline check_tlb(c)
+{
+	NEVER(stale_translation, cpu[c].runs_job && (FRAMES(cpu[c].tlb) & BIT(STALE)));
+	NEVER(two_sizes, MINDS_CONFLICTS(c) && (cpu[c].tlb & ANY_SMALL) && (cpu[c].tlb & ANY_HUGE));
+	NEVER(freed_table_in_reach, REACHES_FREED_TABLE(c));
+#ifdef ARM64
+	NEVER(two_frames, HAS_ASID(c) && FRAMES_DIFFER(cpu[c].tlb));
+	NEVER(table_and_block, HAS_ASID(c) && cpu[c].walks && (cpu[c].tlb & ANY_HUGE));
+	NEVER(two_tables, HAS_ASID(c) && SEVERAL(cpu[c].walks));
+#endif
+}
+
+/* Before a valid leaf, or an empty one, is overwritten. */
+inline check_new_leaf(old, new)
+{
+#ifdef ARM64
+	NEVER(frame_replaced, FRAMES_DIFFER(old | new));
+#endif
+	skip
+}
 
 /* Ends every step that gives a CPU something new to cache. */
 inline speculate()
 {
 	EACH(c_, CPUS) {
 		if
-		:: cpu[c_].cr3 == PRIMARY ->
+		:: cpu[c_].root == PRIMARY ->
 			cpu[c_].tlb = cpu[c_].tlb | primary
-		:: cpu[c_].cr3 == REPLICA ->
+		:: cpu[c_].root == REPLICA ->
 			cpu[c_].tlb = cpu[c_].tlb | replica[NODE_OF(c_)].huge.maps;
 			cpu[c_].walks = cpu[c_].walks | replica[NODE_OF(c_)].table
 		:: else
 		fi;
 		EACH(t_, TABLES) {
 			if
-			:: cpu[c_].cr3 != OTHER_MM && (cpu[c_].walks & BIT(t_)) ->
+			:: HAS_ASID(c_) && (cpu[c_].walks & BIT(t_)) ->
 				cpu[c_].tlb = cpu[c_].tlb | small[t_].maps
 			:: else
 			fi
 		}
-
-		stale_translation = cpu[c_].runs_job &&
-				    (cpu[c_].tlb & (SMALL(STALE) | HUGE(STALE)));
-		two_sizes = cpu[c_].runs_job &&
-			    (cpu[c_].tlb & ANY_SMALL) && (cpu[c_].tlb & ANY_HUGE);
-		freed_table_in_reach = REACHES_FREED_TABLE(c_);
-		assert(!stale_translation);
-		assert(!two_sizes);
-		assert(!freed_table_in_reach)
+		check_tlb(c_)
 	}
 	skip
 }
@@ -130,23 +159,22 @@ inline free_tables(set)
 		:: cpu[c_].walks & set -> cpu[c_].walks = cpu[c_].walks & ~set | FREED_TABLE
 		:: else
 		fi;
-		freed_table_in_reach = REACHES_FREED_TABLE(c_);
-		assert(!freed_table_in_reach)
+		NEVER(freed_table_in_reach, REACHES_FREED_TABLE(c_))
 	}
 	tables_in_use = tables_in_use & ~set;
 	set = 0
 }
 
-/* INVLPG, like a flush of the whole ASID, empties the paging-structure caches. */
+/* A flush of the whole ASID empties the paging-structure caches, and so does INVLPG. */
 inline invalidate(c, sizes)
 {
 	cpu[c].tlb = cpu[c].tlb & ~(sizes);
 	cpu[c].walks = 0
 }
 
-inline write_cr3(c, root, flush)
+inline write_root(c, new_root, flush)
 {
-	cpu[c].cr3 = root;
+	cpu[c].root = new_root;
 	if
 	:: flush -> invalidate(c, ANY_SIZE)
 	:: else

@@ -79,8 +79,8 @@ inline zap_nodes(nodes, extent)
 inline zap_finish()
 {
 	if
-	:: d_step { MUST_FLUSH -> inc_mm_tlb_gen(MY_GENERATION) }
-		send_flush(ANY_SIZE, unlinked && !without_lazy_flush);
+	:: d_step { MUST_FLUSH -> begin_flush() }
+		flush_mm(unlinked && !without_lazy_flush);
 		atomic {
 			unflushed_zaps = unflushed_zaps - needs_flush;
 			needs_flush = false;
@@ -92,8 +92,10 @@ inline zap_finish()
 
 inline set_leaf(leaf)
 {
-	leaf.maps = (!copy_listed -> replica[node].filling :
-		     (replica[node].table -> SMALL(COPY) : HUGE(COPY)));
+	leaf_ = (!copy_listed -> replica[node].filling :
+		 (replica[node].table -> SMALL(COPY) : HUGE(COPY)));
+	check_new_leaf(leaf.maps, leaf_);
+	leaf.maps = leaf_;
 	leaf.own_flush = leaf.own_flush || copy_listed || zoom
 }
 
@@ -106,11 +108,28 @@ inline unlock_replica()
 
 #define FREE_TABLES (~tables_in_use >> 2 * node & 3)
 
+/* An empty slot may have had a table, whose zap holds no fill off and has yet to flush. */
+inline finish_break()
+{
+#ifdef ARM64
+	if
+	:: !replica[node].table && !replica[node].huge.maps && unflushed_zaps &&
+	   !without_fill_flush ->
+		EACH(c_, CPUS) {
+			invalidate(c_, ANY_SIZE)
+		}
+	:: else
+	fi;
+#endif
+	skip
+}
+
 /* fill_locked(), from reach_slot() on. Sets @obstructed if a table is in a huge entry's way. */
 inline write_entry()
 {
 	zoom = (without_early_zoom_read -> zoomed : zoom) && (replica[node].filling & ANY_HUGE);
 	replica[node].filling = replica[node].filling >> (zoom -> 4 : 0);
+	finish_break();
 	if
 	:: (replica[node].filling & ANY_SMALL) && !replica[node].table &&
 	   !replica[node].huge.maps && FREE_TABLES ->
@@ -122,7 +141,9 @@ inline write_entry()
 	:: (replica[node].filling & ANY_SMALL) && replica[node].table ->
 		t_ = LINKED(node);
 		set_leaf(small[t_])
-	:: (replica[node].filling & ANY_HUGE) && !replica[node].table ->
+	:: (replica[node].filling & ANY_HUGE) && (!replica[node].table || without_obstruction) ->
+		NEVER(size_replaced, replica[node].table);
+		replica[node].table = 0;
 		set_leaf(replica[node].huge)
 	:: else ->
 		obstructed = replica[node].table != 0
@@ -187,8 +208,7 @@ inline replica_stop(node)
 		!replica[node].locked ->
 		d_step {
 			EACH(c_, CPUS) {
-				loaded_root_freed = NODE_OF(c_) == node && cpu[c_].cr3 == REPLICA;
-				assert(!loaded_root_freed)
+				NEVER(loaded_root_freed, NODE_OF(c_) == node && cpu[c_].root == REPLICA)
 			}
 			replica[node].has_root = false;
 			replica[node].huge.maps = 0;
@@ -207,8 +227,8 @@ inline mmu_stop()
 	numahome_reload_roots();
 	if
 	:: without_stop_flush
-	:: d_step { !without_stop_flush -> inc_mm_tlb_gen(MY_GENERATION) }
-		send_flush(ANY_SIZE, false)
+	:: d_step { !without_stop_flush -> begin_flush() }
+		flush_mm(false)
 	fi;
 	replica_stop(0);
 #if NODES > 1

@@ -3,8 +3,9 @@
  * Why the TLB is right: the five rules of Documentation/design.md, for Spin. This file has those
  * who change what an address maps; hardware.pml has the assertions. models/check runs it.
  *
- * $WITH names what takes part, and $WITHOUT a precaution to leave out. They are read at run time
- * because compiling the verifier takes longer than most searches.
+ * $WITH names what takes part, $WITHOUT a precaution to leave out, and $ONLY, if it is set, the
+ * assertions to check. They are read at run time because compiling the verifier takes longer than
+ * most searches. The model is of x86 unless ARM64 is defined.
  */
 #if CPUS > 3 || NODES > 2
 #error "at most three CPUs and two nodes"
@@ -20,6 +21,11 @@ c_code {
 		snprintf(wanted, sizeof(wanted), ",%s,", word);
 		return strstr(list, wanted) != NULL;
 	}
+
+	static int is_checked(const char *assertion)
+	{
+		return !*(getenv("ONLY") ?: "") || is_named("ONLY", assertion);
+	}
 }
 
 hidden byte with_changes, with_copies, with_eviction, with_pruning, with_zooms, with_restarts;
@@ -29,6 +35,11 @@ hidden byte without_notifier_zap, without_gate;
 hidden byte without_own_flush, without_table_flush, without_lazy_flush, without_zap_count;
 hidden byte without_zoom_flush, without_zoom_gate, without_early_zoom_read;
 hidden byte without_lazy_reload, without_switching_reload, without_offline_switch;
+hidden byte without_broadcast, without_side_bit, without_reserved_root, without_switch_irqs_off;
+hidden byte without_obstruction, without_fill_flush;
+hidden byte checks_stale_translation, checks_two_sizes, checks_freed_table_in_reach;
+hidden byte checks_loaded_root_freed, checks_two_frames, checks_table_and_block, checks_two_tables;
+hidden byte checks_frame_replaced, checks_size_replaced;
 
 #include "hardware.pml"
 #include "kernel.pml"
@@ -65,7 +76,7 @@ inline map_new_page()
 	d_step { speculate() }
 }
 
-/* The rest of mm. Its flush of a huge page is by the first address, and spares small entries. */
+/* The rest of mm. */
 proctype core()
 {
 	ZAPPER;
@@ -108,8 +119,8 @@ proctype core()
 				open_ranges = open_ranges - closes_early
 			}
 		}
-		d_step { inc_mm_tlb_gen(MY_GENERATION) }
-		send_flush(ANY_HUGE | !was_huge * ANY_SMALL, false);
+		d_step { begin_flush() }
+		flush_page(was_huge);
 		atomic {
 			was_huge = false;
 			d_step { frame_becomes(OUTGOING, STALE) }
@@ -202,6 +213,7 @@ proctype scanner()
 
 #define WITH(word)	c_code { with_##word = is_named("WITH", #word); }
 #define WITHOUT(word)	c_code { without_##word = is_named("WITHOUT", #word); }
+#define CHECK(word)	c_code { checks_##word = is_checked(#word); }
 
 init {
 	SENDER, i;
@@ -214,6 +226,11 @@ init {
 		WITHOUT(own_flush); WITHOUT(table_flush); WITHOUT(lazy_flush); WITHOUT(zap_count);
 		WITHOUT(zoom_flush); WITHOUT(zoom_gate); WITHOUT(early_zoom_read);
 		WITHOUT(lazy_reload); WITHOUT(switching_reload); WITHOUT(offline_switch);
+		WITHOUT(broadcast); WITHOUT(side_bit); WITHOUT(reserved_root);
+		WITHOUT(switch_irqs_off); WITHOUT(obstruction); WITHOUT(fill_flush);
+		CHECK(stale_translation); CHECK(two_sizes); CHECK(freed_table_in_reach);
+		CHECK(loaded_root_freed); CHECK(two_frames); CHECK(table_and_block);
+		CHECK(two_tables); CHECK(frame_replaced); CHECK(size_replaced);
 
 		mmu_start();
 		map_new_page();
