@@ -23,7 +23,7 @@
  * a lane's lock (move/queue.c), a company's (base/company.h), a kthread's (base/worker.c, which
  * may be taken under scan.mutex or the hotplug lock) or the locks of the xarrays of processes,
  * regions and loans.
- * Under a replica's lock nothing allocates, flushes a TLB or wakes a task.
+ * Under a replica's lock nothing allocates, waits for an IPI or wakes a task.
  *
  * The MMU notifier holds one reference. After the last has gone, the process is
  * freed once numahome_synchronize() shows that no hook still uses it.

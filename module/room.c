@@ -185,7 +185,8 @@ static unsigned long take_tables(struct mem_cgroup *memcg, int nid)
 	if (!pages || nh_worker_current() >= 0)
 		return 0;
 	while ((process = nh_process_next(&id))) {
-		if (atomic_read(&process->room.freeing) && is_charged_to(process, memcg) &&
+		/* The deadline was set before this. */
+		if (atomic_read_acquire(&process->room.freeing) && is_charged_to(process, memcg) &&
 		    !wait_until_freed(&process->room))
 			pages -= min(pages, max(pages_held(process), 1));
 		nh_process_put(process);

@@ -76,7 +76,7 @@ static void evict_cache(struct nh_copies *copies, int node, long pages)
 		return;
 	if (lack > 0 && lack <= numahome_unmapped_cache(NULL, nh_nid(node), false))
 		nh_cache_free_on_node(client, client->core.mm, nh_nid(node), lack,
-				      pages == NH_REGION_PAGES ? HPAGE_PMD_ORDER : 0);
+				      pages == HPAGE_PMD_NR ? HPAGE_PMD_ORDER : 0);
 	lack = pages - memcg_spare(copies->memcg, MEMCG_HEADROOM_SHIFT);
 	if (lack > 0 && lack <= numahome_unmapped_cache(copies->memcg, NUMA_NO_NODE, true))
 		nh_cache_free_in_memcg(client, copies->memcg, lack);

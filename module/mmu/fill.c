@@ -130,8 +130,14 @@ static void fill_huge(struct fill *fill, u64 *slot, struct nh_cursor primary)
 /* Find the slot for the entry, linking spare tables on the way. */
 static enum progress reach_slot(struct fill *fill, u64 **slot)
 {
-	for (;;) {
-		struct nh_cursor at = nh_replica_walk(fill->replica, fill->addr, fill->level);
+	struct nh_cursor at = nh_replica_walk(fill->replica, fill->addr, fill->level);
+
+	/* Pairs with flush() in zap.c: zero means that no unlinked table is cached any more. */
+	if (at.level > NH_LEVEL_PAGE && !nh_present(at.entry) &&
+	    atomic_read_acquire(&fill->mmu->unflushed_zaps))
+		nh_forget_tables(nh_mmu_mm(fill->mmu));
+
+	for (;; at = nh_replica_walk(fill->replica, fill->addr, fill->level)) {
 		u64 *table;
 
 		*slot = at.slot;
@@ -170,8 +176,12 @@ static enum progress fill_locked(struct fill *fill)
 	bool zoomed;
 	u64 *slot;
 
-	/* It has stopped since the fault, and this CPU is back on the primary table. */
-	if (nh_replica_is_stopped(fill->replica)) {
+	/*
+	 * It has stopped since the fault, and this CPU is back on the primary table. If it is
+	 * being started again, invalidations do not know of it yet.
+	 */
+	if (nh_replica_is_stopped(fill->replica) ||
+	    !nh_nodes_has(nh_mmu_nodes(fill->mmu), fill->replica->node)) {
 		consult_primary(fill, &primary);
 		return SERVED;
 	}
@@ -210,7 +220,7 @@ static enum progress fill_locked(struct fill *fill)
 	if (progress != SERVED)
 		return progress;
 	if (fill->level == NH_LEVEL_PAGE)
-		fill->new_region = !nh_region_spans(slot - nh_level_index(NH_LEVEL_PAGE, addr), addr);
+		fill->new_region = !nh_region_spans(PTR_ALIGN_DOWN(slot, PAGE_SIZE), addr);
 
 	/* A write to a clean page says nothing about its neighbours. */
 	size = FAULT_AROUND;

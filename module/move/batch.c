@@ -211,18 +211,40 @@ static bool split_huge(struct nh_movers *movers, const struct nh_move *move,
 	return outcome == NUMAHOME_PAGE_DONE;
 }
 
+/* numahome_freeze() has the last word. */
+static bool may_be_copied(struct mm_struct *mm, const struct nh_move *move)
+{
+#ifdef CONFIG_NUMAHOME_COPIES
+	struct vm_area_struct *vma = vma_lookup(mm, move->start);
+
+	return vma && !(vma->vm_flags & (VM_NO_NODE_COPY | VM_MTE)) &&
+	       (!move->action.advised_only || (vma->vm_flags & VM_NODE_COPY));
+#else
+	return false;
+#endif
+}
+
 /*
  * No action speaks for all of a huge page of several regions, so that can only move or be copied
- * in pieces. A few pages are not worth that. Takes the mmap lock, unless it returns false.
+ * in pieces. A few pages are not worth that.
  */
+static bool needs_split_first(struct mm_struct *mm, const struct nh_move *move)
+{
+	return HPAGE_PMD_NR > NH_REGION_PAGES &&
+	       nh_pages_count(&move->action.pages) >= NH_CHUNK_PAGES &&
+	       (move->action.kind == NH_ACTION_MOVE || may_be_copied(mm, move));
+}
+
+/* Takes the mmap lock, unless it returns false. */
 static bool lock_and_prepare(struct nh_client *client, const struct nh_move *move)
 {
-	if (!mmap_read_trylock(client->core.mm))
+	struct mm_struct *mm = client->core.mm;
+
+	if (!mmap_read_trylock(mm))
 		return false;
-	if (HPAGE_PMD_NR == NH_REGION_PAGES || nh_pages_count(&move->action.pages) < NH_CHUNK_PAGES ||
-	    split(client, move) != NUMAHOME_PAGE_BUSY)
+	if (!needs_split_first(mm, move) || split(client, move) != NUMAHOME_PAGE_BUSY)
 		return true;
-	mmap_read_unlock(client->core.mm);
+	mmap_read_unlock(mm);
 	return false;
 }
 

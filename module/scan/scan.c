@@ -69,6 +69,8 @@ static bool has_grown(struct nh_scan *scan)
 
 void nh_scan_notice_growth(struct nh_scan *scan)
 {
+	/* Pairs with the start of a rest. */
+	smp_mb();
 	if (has_grown(scan))
 		nh_scan_wake(scan);
 }
@@ -119,7 +121,8 @@ static unsigned long rest(struct nh_scan *scan, unsigned int rest_ms)
 	claim_placement(scan);
 	pass_turn_on(scan);
 	scan->wake_at = jiffies + shortest;
-	WRITE_ONCE(scan->resting, true);
+	/* Pairs with nh_scan_notice_growth(): it sees the rest, or we see the growth. */
+	smp_store_mb(scan->resting, true);
 	queue_step(scan, has_grown(scan) ? shortest : delay);
 	return HANDED_OVER;
 }

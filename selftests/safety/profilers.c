@@ -40,8 +40,11 @@ static char *build_chain(void)
 /* Spins and then sleeps, with the chain in the frame pointer. */
 static void run_under_chain(char *chain)
 {
-	struct frame top = { (struct frame *)chain, RETURN_ADDRESS };
+	/* Not on the stack: arm64 follows a chain only upwards. */
+	static struct frame top;
 	struct timespec nap = { .tv_nsec = 200000 };
+
+	top = (struct frame){ (struct frame *)chain, RETURN_ADDRESS };
 #ifdef __x86_64__
 	long call = SYS_nanosleep;
 
@@ -49,7 +52,6 @@ static void run_under_chain(char *chain)
 		     "syscall; xchg %%rbx, %%rbp"
 		     : "+a"(call) : "b"(&top), "D"(&nap), "S"(0) : "rcx", "r11", "cc", "memory");
 #else
-
 	asm volatile("mov x9, x29; mov x29, %0; mov x0, #0x50000; 1: subs x0, x0, #1; b.ne 1b;"
 		     "mov x0, %1; mov x1, #0; mov x8, %2; svc #0; mov x29, x9"
 		     : : "r"(&top), "r"(&nap), "i"(SYS_nanosleep)

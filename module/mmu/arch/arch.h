@@ -47,6 +47,8 @@ static inline bool nh_is_leaf(u64 entry, int level);
 static inline unsigned long nh_leaf_pfn(u64 entry, int level);
 static inline u64 *nh_table_of(u64 entry);
 static inline void nh_link_table(u64 *slot, int level, u64 *table);
+/* An empty slot is about to be used, and may have had a table whose flush is still owed. */
+static inline void nh_forget_tables(struct mm_struct *mm);
 
 static inline bool nh_writable(u64 leaf);
 static inline bool nh_written(u64 leaf);

@@ -57,6 +57,12 @@ static inline void nh_link_table(u64 *slot, int level, u64 *table)
 	smp_store_release(slot, entry);
 }
 
+/* Or a CPU would keep faulting in the old table, or find both that and a block. */
+static inline void nh_forget_tables(struct mm_struct *mm)
+{
+	numahome_forget_tables(mm);
+}
+
 static inline bool nh_writable(u64 leaf)
 {
 	return leaf & PTE_WRITE;

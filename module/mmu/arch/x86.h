@@ -53,6 +53,11 @@ static inline void nh_link_table(u64 *slot, int level, u64 *table)
 		WRITE_ONCE(*slot, entry);
 }
 
+/* A fault makes the CPU forget the tables on the way to its address. */
+static inline void nh_forget_tables(struct mm_struct *mm)
+{
+}
+
 static inline bool nh_writable(u64 leaf)
 {
 	return leaf & _PAGE_RW;
