@@ -33,8 +33,9 @@ static bool x86_waits(struct code code)
 }
 
 /* LOCK BTS of a register, with a REX prefix: the CPU sets its bit in the mm's mask. */
-static bool x86_names_mm(struct code code)
+static bool x86_names_mm(struct code code, bool in_first_block)
 {
+	(void)in_first_block;
 	return code.size > 4 && code.bytes[0] == X86_LOCK && !memcmp(code.bytes + 2, X86_BTS, 2);
 }
 
@@ -75,10 +76,10 @@ static bool arm_waits(struct code code)
 	return word_of(code) == ARM_YIELD || word_of(code) == ARM_WFE;
 }
 
-/* LDR Xt, [X1, #offset]: the mm is the second argument. */
-static bool arm_names_mm(struct code code)
+/* LDR Xt, [X1, #offset]: the mm is the second argument, until X1 is used for something else. */
+static bool arm_names_mm(struct code code, bool in_first_block)
 {
-	return (word_of(code) & 0xffc003e0) == (0xf9400000 | ARM_BASE(1));
+	return in_first_block && (word_of(code) & 0xffc003e0) == (0xf9400000 | ARM_BASE(1));
 }
 
 /* STP of two X registers at the stack pointer, with or without writing it back. */
@@ -87,7 +88,13 @@ static bool arm_pushes(struct code code)
 	return (word_of(code) & 0xff4003e0) == (0xa9000000 | ARM_BASE(ARM_SP));
 }
 
-static bool arm_fills_memory(struct code code)
+/* STTR, of any width. */
+static bool arm_stores_to_user(struct code code)
+{
+	return (word_of(code) & 0x3fe00c00) == 0x38000800;
+}
+
+static bool never(struct code code)
 {
 	(void)code;
 	return false;
@@ -105,6 +112,7 @@ static const struct isa known[] = {
 		.has_cpu_mask = true,
 		.pushes = x86_pushes,
 		.fills_memory = x86_fills_memory,
+		.stores_to_user = never,
 	}, {
 		.target = "aarch64",
 		.request = METER_ARM_MARK,
@@ -114,7 +122,8 @@ static const struct isa known[] = {
 		.waits = arm_waits,
 		.names_mm = arm_names_mm,
 		.pushes = arm_pushes,
-		.fills_memory = arm_fills_memory,
+		.fills_memory = never,
+		.stores_to_user = arm_stores_to_user,
 	},
 };
 

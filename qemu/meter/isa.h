@@ -21,11 +21,13 @@ struct isa {
 	__u64 (*ram_offset)(__u64 address, __u64 total_bytes);
 	bool (*waits)(struct code code);
 	/* In the kernel's switch of mm: accesses an address that stands for the new one. */
-	bool (*names_mm)(struct code code);
+	bool (*names_mm)(struct code code, bool in_first_block);
 	bool has_cpu_mask;		/* that address has a bit for each CPU */
 	bool (*pushes)(struct code code);
 	/* Ends its block although it writes memory. */
 	bool (*fills_memory)(struct code code);
+	/* Does not, and is how the kernel writes to a process's memory. */
+	bool (*stores_to_user)(struct code code);
 };
 
 /* NULL for a target that the meter cannot read. */

@@ -143,7 +143,12 @@ static bool half_written_by_string(char *memory)
 	sweep(memory, here, 1);
 	sweep(memory, there, 1);
 	fill_in_bulk(memory, BYTES / 2);
+#ifdef __x86_64__
 	return ends_with((struct shares){ 0.5, 0.5, 0.5, 0.75, 0, 0 });
+#else
+	/* Unlike a string instruction, a loop also has its misses counted. */
+	return ends_with((struct shares){ 0.4, 0.6, 0.6, 0.8, 0, 0 });
+#endif
 }
 
 static bool half_written_by_kernel(char *memory)
@@ -281,7 +286,7 @@ void calibrate_oracle(void (*report)(bool passed, const char *name))
 	} tests[ORACLE_TESTS] = {
 		{ "a page goes to its chief reader, or is copied", read_only, false },
 		{ "a write that hits the cache rules copies out", written_in_cache, false },
-		{ "so does a string instruction", half_written_by_string, false },
+		{ "so does filling memory in bulk", half_written_by_string, false },
 		{ "so does read(2)", half_written_by_kernel, false },
 		{ "a page that moves stays one page", moved, false },
 		{ "one address in two processes is two pages", forked, false },

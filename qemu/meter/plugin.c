@@ -352,13 +352,17 @@ static bool is_in(const struct meter_function *function, const struct qemu_plugi
 /* The last instruction is left out, as above. */
 static void watch_probes(struct qemu_plugin_tb *block)
 {
+	bool is_entry = qemu_plugin_tb_vaddr(block) == probes.switch_mm.start;
+
 	for (size_t i = 0; i + 1 < qemu_plugin_tb_n_insns(block); i++) {
 		struct qemu_plugin_insn *insn = qemu_plugin_tb_get_insn(block, i);
 
-		if (is_in(&probes.switch_mm, insn) && isa->names_mm(code_of(insn)))
+		if (is_in(&probes.switch_mm, insn) && isa->names_mm(code_of(insn), is_entry))
 			watch(insn, on_mm_switch);
 		else if (is_in(&probes.scanner, insn))
 			watch(insn, isa->pushes(code_of(insn)) ? on_push : on_scanner_access);
+		else if (tells_oracle() && isa->stores_to_user(code_of(insn)))
+			watch(insn, tell_oracle_of_write);
 	}
 }
 
