@@ -104,11 +104,14 @@ TEST_F(copied, store)
 TEST_F(copied, rewrite_keeps_the_frames)
 {
 	char *last = table.start + TABLE_BYTES - PAGE;
-	uint64_t first_frame = frame_of(table.start), last_frame = frame_of(last);
+	uint64_t first_frame, last_frame;
 
 	opt_in(0);
 	wait_for_copies(&table);
 	set_tunable("run", 0);
+	/* Only now: the first node to read a page may have got it before the others came. */
+	first_frame = frame_of(table.start);
+	last_frame = frame_of(last);
 	fill(table.start, TABLE_BYTES, 1);
 	EXPECT_EQ(first_frame, frame_of(table.start));
 	EXPECT_EQ(last_frame, frame_of(last));

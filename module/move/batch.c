@@ -189,11 +189,16 @@ static unsigned int copy_pages(struct nh_movers *movers, const struct nh_move *m
 	return pages;
 }
 
-static enum numahome_outcome split(struct nh_client *client, const struct nh_move *move)
+static enum numahome_outcome split(struct nh_mmu *mmu, const struct nh_move *move)
 {
+	unsigned long start = move->start & HPAGE_PMD_MASK;
+	struct nh_client *client = mmu->client;
 	enum numahome_outcome outcome;
 
+	/* Its accessors wait as for a move: they could not get at it on the primary either. */
+	nh_gate_open(&mmu->gate, move, start, start + HPAGE_PMD_SIZE, NH_OWN_PATIENCE_MS);
 	outcome = numahome_split(client->core.mm, move->start, nh_nid(move->action.node));
+	nh_gate_close(&mmu->gate, move);
 	if (outcome == NUMAHOME_PAGE_DONE) {
 		WRITE_ONCE(client->core.has_split, true);
 		nh_count(client, NUMAHOME_HUGE_SPLITS, 1);
@@ -204,7 +209,7 @@ static enum numahome_outcome split(struct nh_client *client, const struct nh_mov
 static bool split_huge(struct nh_movers *movers, const struct nh_move *move,
 		       struct numahome_batch *batch)
 {
-	enum numahome_outcome outcome = split(movers->mmu->client, move);
+	enum numahome_outcome outcome = split(movers->mmu, move);
 
 	mmap_read_unlock(nh_mmu_mm(movers->mmu));
 	report_all(movers, move, batch, outcome);
@@ -236,13 +241,13 @@ static bool needs_split_first(struct mm_struct *mm, const struct nh_move *move)
 }
 
 /* Takes the mmap lock, unless it returns false. */
-static bool lock_and_prepare(struct nh_client *client, const struct nh_move *move)
+static bool lock_and_prepare(struct nh_mmu *mmu, const struct nh_move *move)
 {
-	struct mm_struct *mm = client->core.mm;
+	struct mm_struct *mm = nh_mmu_mm(mmu);
 
 	if (!mmap_read_trylock(mm))
 		return false;
-	if (!needs_split_first(mm, move) || split(client, move) != NUMAHOME_PAGE_BUSY)
+	if (!needs_split_first(mm, move) || split(mmu, move) != NUMAHOME_PAGE_BUSY)
 		return true;
 	mmap_read_unlock(mm);
 	return false;
@@ -284,7 +289,7 @@ bool nh_batch_run(struct nh_movers *movers, struct nh_move *move, struct numahom
 	if (move->action.kind == NH_ACTION_COPY && !last_attempt &&
 	    !nh_gate_is_clear(&movers->mmu->gate, move->start, move->start + NH_REGION_SIZE))
 		return false;
-	if (outcome == NUMAHOME_PAGE_DONE && !lock_and_prepare(client, move)) {
+	if (outcome == NUMAHOME_PAGE_DONE && !lock_and_prepare(movers->mmu, move)) {
 		if (!last_attempt)
 			return false;
 		outcome = NUMAHOME_PAGE_BUSY;

@@ -5,9 +5,14 @@
 
 #include "lib/safety.h"
 
-/* Where x86-64 puts modules. An allocation can fail if such an address is on its stack. */
+/* Where the kernel puts modules. An allocation can fail if such an address is on its stack. */
+#ifdef __x86_64__
 #define MODULES_START	"0xffffffffa0000000"
 #define MODULES_END	"0xffffffffff000000"
+#else
+#define MODULES_START	"0xffff800000000000"
+#define MODULES_END	"0xffff800080000000"
+#endif
 #define FAIL_NTH	"/proc/thread-self/fail-nth"
 
 #define TABLES		3
