@@ -277,6 +277,24 @@ static int next_node(int after)
 	errx(EXIT_FAILURE, "the oracle's tests need two nodes with CPUs and memory");
 }
 
+/* The meter names an mm only as a CPU loads it, and an idle CPU may have kept ours. */
+static void displace_ourselves(void)
+{
+	pid_t child;
+
+	meter_set_mode(METER_OFF);
+	meter_set_mode(METER_MISSES);
+	child = fork();
+	for (int cpu = 0; !child && cpu < numa_num_configured_cpus(); cpu++) {
+		struct bitmask *mask = numa_allocate_cpumask();
+
+		numa_sched_setaffinity(0, numa_bitmask_setbit(mask, cpu));
+	}
+	if (!child)
+		_exit(EXIT_SUCCESS);
+	wait_for(child);
+}
+
 void calibrate_oracle(void (*report)(bool passed, const char *name))
 {
 	static const struct {
@@ -300,6 +318,7 @@ void calibrate_oracle(void (*report)(bool passed, const char *name))
 	here = next_node(-1);
 	there = next_node(here);
 	meter_set_probes();
+	displace_ourselves();
 	for (int i = 0; i < ORACLE_TESTS; i++) {
 		char *memory = map_private(tests[i].huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 

@@ -44,6 +44,7 @@ FORMATS = {
     "seconds_to_home_again": Format("after shift", ".1f", " s"),
     "moves": Format("moves", ".3f"),
     "ipis_per_move": Format("IPIs a move", ".3f"),
+    "resident_moves": Format("moves a page", ".2f"),
     "moves_second_half": Format("second half", ".3f"),
     "moves_last_10_seconds": Format("last 10 s", ".3f"),
     "fullest_node": percent("fullest node", 0),

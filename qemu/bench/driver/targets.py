@@ -148,6 +148,11 @@ def ipis_per_move(workload: Workload, contender: str) -> float:
     return ratio(workload.of(contender, "ipis_from_exec"), workload.of(contender, "moves") * pages)
 
 
+def resident_moves(workload: Workload, contender: str) -> float:
+    moved_mib = workload.of(contender, "moved_bytes_from_exec") / (1 << 20)
+    return ratio(moved_mib, workload.of(contender, "resident_mib"))
+
+
 def over(peer: str, figure: str) -> Callable[[Workload, str], float]:
     return lambda w, contender: ratio(w.of(contender, figure), w.of(peer, figure))
 
@@ -160,6 +165,7 @@ DERIVED: dict[str, Callable[[Workload, str], float]] = {
     "report_error": report_error,
     "report_silences": report_silences,
     "ipis_per_move": ipis_per_move,
+    "resident_moves": resident_moves,
     "cost": over(FIRST_TOUCH, "kernel_from_exec"),
     "cost_when_learnt": over(FIRST_TOUCH, "kernel_between_marks"),
     "cost_over_balancing": over(BALANCING, "kernel_from_exec"),
@@ -324,7 +330,7 @@ TARGETS = (
     replace(MODELLED_TIME, cases="montecarlo").copying(),
     replace(NEAR_ORACLE, cases=REAL),
     replace(NEAR_ORACLE, cases=REAL, figure="of_oracle_copied").copying(),
-    replace(few_moves("tasks", 0.25), text="pages are spread once, and do not chase tasks"),
+    Target("tasks", "pages do not chase tasks: one move each at most", "resident_moves", "<=", 1),
     *OF_REAL_PROGRAMS,
     *(target.copying() for target in OF_REAL_PROGRAMS),
     at_least("montecarlo", 0.90, "local").copying(),
