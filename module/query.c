@@ -104,7 +104,8 @@ static u32 flags_of(const struct nh_region *region)
 /* Of the pages of a region, those of the record that begins with page @first. */
 static unsigned int count_in_record(const struct nh_pages *pages, unsigned int first)
 {
-	return bitmap_weight(pages->chunk, first + RECORD_PAGES) - bitmap_weight(pages->chunk, first);
+	return bitmap_weight(pages->chunk, first + RECORD_PAGES) -
+	       bitmap_weight(pages->chunk, first);
 }
 
 /* A skimmed region has only a count. */
@@ -145,7 +146,8 @@ static int read_regions(struct nh_scan *scan, struct numahome_regions *request,
 
 		if (!region)
 			break;
-		start = max_t(u64, nh_region_start(region), round_down(request->start, RECORD_SIZE));
+		start = round_down(request->start, RECORD_SIZE);
+		start = max(start, nh_region_start(region));
 		describe(scan->copies, region, start, &records[request->count]);
 		request->start = start + RECORD_SIZE;
 	}

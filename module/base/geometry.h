@@ -11,7 +11,7 @@
 #include <linux/types.h>
 
 #ifdef __KERNEL__
-#include <asm/page.h>
+#include <linux/mm_types.h>
 #define NH_PAGE_SIZE	PAGE_SIZE
 #else
 #define NH_PAGE_SIZE	4096UL

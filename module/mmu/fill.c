@@ -356,7 +356,7 @@ enum numahome_miss nh_mmu_miss(struct nh_mmu *mmu, unsigned long addr, unsigned 
 	};
 	struct nh_cursor primary;
 
-	/* No table reaches there. On x86 that is the vsyscall page, which is emulated. */
+	/* No table reaches there, as for a vsyscall page, which is emulated. */
 	if (addr >= nh_user_end())
 		return NUMAHOME_MISS_REAL;
 

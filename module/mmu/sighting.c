@@ -65,7 +65,8 @@ static void collect_pages(u64 *table, unsigned long start, bool clear, struct nh
 	for (unsigned long spans = nh_region_spans(table, start); spans; spans &= spans - 1) {
 		unsigned long first = __ffs(spans) * NH_SPAN_ENTRIES - nh_region_index(start);
 
-		for (int left = NH_SPAN_ENTRIES / NH_LINE_ENTRIES; left--; first += NH_LINE_ENTRIES) {
+		for (int done = 0; done < NH_SPAN_ENTRIES;
+		     done += NH_LINE_ENTRIES, first += NH_LINE_ENTRIES) {
 			u64 any = nh_line_bits(entries + first);
 
 			seen |= any;
@@ -117,7 +118,7 @@ void nh_mmu_look(struct nh_mmu *mmu, int node, unsigned long start, enum nh_dept
 	if (at.level != NH_LEVEL_HUGE || !nh_present(at.entry))
 		return;
 
-	if (NH_TOUCHED != NH_ACCESSED && !nh_is_leaf(at.entry, at.level)) {
+	if (!NH_TABLES_SHOW_ACCESS && !nh_is_leaf(at.entry, at.level)) {
 		sighting->accessed = gather_accessed(nh_table_of(at.entry), start);
 		if (depth != NH_LOOK_AT_REGION)
 			collect_pages(nh_table_of(at.entry), start, clear, sighting);

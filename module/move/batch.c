@@ -5,6 +5,7 @@
 
 #include "../base/kernels.h"
 #include "../base/trace.h"
+#include "../mmu/arch/arch.h"
 #include "../mmu/hold.h"
 #include "../policy/claims.h"
 #include "batch.h"
@@ -235,8 +236,7 @@ static bool may_be_copied(struct mm_struct *mm, const struct nh_move *move)
  */
 static bool needs_split_first(struct mm_struct *mm, const struct nh_move *move)
 {
-	return HPAGE_PMD_NR > NH_REGION_PAGES &&
-	       nh_pages_count(&move->action.pages) >= NH_CHUNK_PAGES &&
+	return NH_REGIONS_PER_TABLE > 1 && nh_pages_count(&move->action.pages) >= NH_CHUNK_PAGES &&
 	       (move->action.kind == NH_ACTION_MOVE || may_be_copied(mm, move));
 }
 

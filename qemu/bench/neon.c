@@ -9,11 +9,13 @@ static size_t length;
 
 void program_initialise(size_t bytes)
 {
+	const vector odd = { 1, 3, 5, 7 };
+
 	length = bytes / (2 * sizeof(vector));
 	from = program_array(length, sizeof(*from));
 	to = program_array(length, sizeof(*to));
 	for (size_t i = 0; i < length; i++) {
-		from[i] = (vector){ 1, 3, 5, 7 } * (__u32)i;
+		from[i] = (__u32)i * odd;
 		to[i] = (vector){};
 	}
 }

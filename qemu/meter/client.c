@@ -12,10 +12,10 @@
 #define FEATURES	"/sys/kernel/numahome/features"
 
 #ifdef __x86_64__
-#define REQUEST		METER_X86_MARK METER_X86_RET
+static const struct meter_request request_code = { METER_X86_MARK METER_X86_RET };
 #define SWITCH_MM	"switch_mm_irqs_off"
 #else
-#define REQUEST		METER_ARM_MARK METER_ARM_RET
+static const struct meter_request request_code = { METER_ARM_MARK METER_ARM_RET };
 #define SWITCH_MM	"cpu_do_switch_mm"
 #endif
 
@@ -39,7 +39,7 @@ static void map_page(const struct meter_probes *probes)
 	if (page == MAP_FAILED)
 		err(EXIT_FAILURE, "cannot map a page for the meter");
 	for (int mode = 0; mode < METER_MODES; mode++)
-		page->requests[mode] = (struct meter_request){ REQUEST };
+		page->requests[mode] = request_code;
 	page->probes = *probes;
 	if (mprotect(page, METER_PAGE_SIZE, PROT_READ | PROT_EXEC))
 		err(EXIT_FAILURE, "cannot make the meter's page executable");

@@ -12,7 +12,7 @@
 /* What the module watches as one. */
 #define REGION		(512 * BASE_PAGE)
 /* What a run of entries with the contiguous hint maps, and what one entry above them does. */
-#define CONTIGUOUS	((BASE_PAGE == PAGE ? 16 : 32) * BASE_PAGE)
+#define CONTIGUOUS	((getpagesize() == PAGE ? 16 : 32) * BASE_PAGE)
 #define BLOCK		(BASE_PAGE * BASE_PAGE / sizeof(long))
 #define ARRAY_BYTES	(nr_nodes * 32 * MIB)
 
@@ -28,8 +28,9 @@ FIXTURE_TEARDOWN(arm64) {}
 static char *map_aligned(size_t bytes, int flags)
 {
 	uintptr_t room = (uintptr_t)reserve(bytes + BLOCK);
+	void *start = (void *)((room + BLOCK - 1) & -BLOCK);
 
-	return (char *)MUST(mmap((void *)((room + BLOCK - 1) & -BLOCK), bytes, PROT_READ | PROT_WRITE,
+	return (char *)MUST(mmap(start, bytes, PROT_READ | PROT_WRITE,
 				 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | flags, -1, 0));
 }
 
@@ -105,7 +106,7 @@ TEST_F(arm64, contiguous_hugetlb_pages_come_home)
 /* With 64K pages it is one block, whose parts have different users. */
 TEST_F(arm64, blocks_come_home)
 {
-	size_t bytes = BLOCK > ARRAY_BYTES ? BLOCK : ARRAY_BYTES;
+	size_t bytes = (ARRAY_BYTES + BLOCK - 1) & -BLOCK;
 
 	expect_to_come_home(_metadata, folios(bytes, BLOCK), bytes);
 }

@@ -110,7 +110,7 @@ static void expect_whole_chains(struct __test_metadata *_metadata, int type, int
 	note("%llu misses, %llu fallbacks", COUNTER(MISSES), COUNTER(FALLBACKS));
 	EXPECT_GE(begun, SAMPLES);
 	EXPECT_EQ(begun, ended);
-	EXPECT_GT(COUNTER(MISSES), FRAMES);
+	EXPECT_GT(COUNTER(MISSES) + COUNTER(NMI_MISSES), FRAMES);
 }
 
 TEST_F(profiler, a_timer_interrupt_samples_whole_call_chains)

@@ -7,7 +7,8 @@
  * NH_PRESENT	clear for PROT_NONE, unlike what pte_present() tests
  * NH_ACCESSED	set by the MMU
  * NH_TOUCHED	a small page was accessed since the scanner last cleared it. This is NH_ACCESSED if
- *		the MMU sets that in a table's entry too. Otherwise each look moves NH_ACCESSED here
+ *		the MMU sets that in a table's entry too, which NH_TABLES_SHOW_ACCESS says.
+ *		Otherwise each look moves NH_ACCESSED here
  * NH_YOUNG	the scanner has cleared NH_ACCESSED
  * NH_OWN_FLUSH	a flush of the primary's entry may miss this one
  * NH_COPY	maps a copy
@@ -27,7 +28,7 @@
 #define NH_LEVEL_HUGE		2	/* a huge page, or a table of pages */
 #define NH_LEVEL_DIRECTORY	3
 #define NH_LEVEL_SHIFT		(PAGE_SHIFT - 3)
-#define NH_ENTRIES		(1 << NH_LEVEL_SHIFT)
+#define NH_ENTRIES		((int)BIT(NH_LEVEL_SHIFT))
 /* One with 4 KiB pages. Where there are more, a replica maps every huge page with small entries. */
 #define NH_REGIONS_PER_TABLE	(NH_ENTRIES / NH_REGION_PAGES)
 
