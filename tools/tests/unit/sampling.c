@@ -423,7 +423,7 @@ static void spans_of_any_touches_are_in_order(void **)
 	free(spans.list);
 }
 
-static void a_dear_pause_pays_only_for_a_long_rest(void **state)
+static void a_dear_pause_pays_only_for_a_long_rest(void **)
 {
 	struct cpu_events cpus[8] = { { .used = true }, { .used = true } };
 	struct events events = { .cpus = cpus, .nr_cpus = ARRAY_SIZE(cpus) };
