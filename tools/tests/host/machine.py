@@ -48,6 +48,7 @@ class MockTest(ToolTest):
         for name in re.findall(rf"^What:\s+/{MODULE}/(\S+)", abi, re.MULTILINE):
             self.put(f"{MODULE}/{name}", "1\n").chmod(0o444 if "/" in name else 0o644)
         self.put(f"{MODULE}/features", "lookup replicas next-touch copies\n").chmod(0o444)
+        self.put(f"{MODULE}/obstacle", "none\n").chmod(0o444)
         self.put(f"{MODULE}/node_ids", "0-33\n").chmod(0o444)
         for name in "attach", "detach", "pfn_to_node":
             (self.root / MODULE / name).unlink()

@@ -15,6 +15,12 @@ class Causes(MockTest):
             self.assertRegex(check, "^ok")
         self.assertIn("nodes 0-1,3-9,27-33, of which 1,4-9,28-32 without", self.output("doctor"))
 
+    def test_a_platform_without_replicas_has_its_cause_named(self):
+        for name, text in ("features", "lookup next-touch"), ("obstacle", "PAN is emulated"):
+            (self.root / MODULE / name).unlink()
+            self.put(f"{MODULE}/{name}", f"{text}\n")
+        self.assertIn("no replicas here: PAN is emulated", self.checks()["patches"])
+
     def test_no_module(self):
         self.unload_module()
         self.environment["MOCK_ERROR"] = str(errno.EINVAL)
