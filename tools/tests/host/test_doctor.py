@@ -15,12 +15,6 @@ class Causes(MockTest):
             self.assertRegex(check, "^ok")
         self.assertIn("nodes 0-1,3-9,27-33, of which 1,4-9,28-32 without", self.output("doctor"))
 
-    def test_a_platform_without_replicas_has_its_cause_named(self):
-        for name, text in ("features", "lookup next-touch"), ("obstacle", "PAN is emulated"):
-            (self.root / MODULE / name).unlink()
-            self.put(f"{MODULE}/{name}", f"{text}\n")
-        self.assertIn("no replicas here: PAN is emulated", self.checks()["patches"])
-
     def test_no_module(self):
         self.unload_module()
         self.environment["MOCK_ERROR"] = str(errno.EINVAL)
@@ -48,11 +42,12 @@ class Causes(MockTest):
         self.assertRegex(self.tool("run", "--report", "true").stderr, "No figures .* is missing")
 
     def test_a_platform_without_replicas(self):
-        (self.root / MODULE / "features").unlink()
-        self.put(f"{MODULE}/features", "lookup next-touch\n")
+        for name, text in ("features", "lookup next-touch"), ("obstacle", "PAN is emulated"):
+            (self.root / MODULE / name).unlink()
+            self.put(f"{MODULE}/{name}", f"{text}\n")
         self.environment["MOCK_ERROR"] = str(errno.EOPNOTSUPP)
         self.assert_unmanaged("this platform")
-        self.assertRegex(self.checks()["patches"], "^problem: present, but")
+        self.assertRegex(self.checks()["patches"], "^problem: present, but .*: PAN is emulated")
 
     def test_huge_pages_off_and_a_node_without_memory(self):
         self.put("sys/kernel/mm/transparent_hugepage/enabled", "always madvise [never]\n")
