@@ -4,11 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "counters.h"
-#include "lib/perf.h"
 #include "lib/util.h"
 
 #define LOCK_STAT_SWITCH "/proc/sys/kernel/lock_stat"
@@ -105,20 +103,6 @@ struct locking read_locking(void)
 	fclose(file);
 	write_text(LOCK_STAT_SWITCH, "1");
 	return sum;
-}
-
-/*
- * Count traps rather than getrusage()'s faults, which leave out a miss in a
- * replica. Return: a descriptor, or -1 if tracefs or perf events are closed to us.
- */
-int open_trap_counter(pid_t thread, bool with_children)
-{
-	struct perf_event_attr attr;
-
-	if (!find_trap_event(&attr))
-		return -1;
-	attr.inherit = with_children;
-	return syscall(SYS_perf_event_open, &attr, thread, -1, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
 /* Return: NAN if the counter could not be opened. */

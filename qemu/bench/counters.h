@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "lib/perf.h"
+
 /* From /proc/vmstat, so for the whole system. */
 struct vm_events {
 	__u64 migrated;	/* in 4K pages */
@@ -32,7 +34,6 @@ struct locking {
 struct locking read_locking(void);
 struct interrupts read_interrupts(void);
 struct vm_events read_vm_events(void);
-int open_trap_counter(pid_t thread, bool with_children);
 double read_trap_counter(int fd);
 
 #endif

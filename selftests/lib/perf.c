@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/perf_event.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -13,7 +14,7 @@ bool have_tracepoint(const char *name)
 }
 
 /* arm64 has no such tracepoint, so there the event for page faults takes in the misses. */
-bool find_trap_event(struct perf_event_attr *attr)
+static bool find_trap_event(struct perf_event_attr *attr)
 {
 	*attr = (struct perf_event_attr){ .size = sizeof(*attr) };
 #ifdef __x86_64__
@@ -36,14 +37,19 @@ bool can_count_traps(void)
 	return find_trap_event(&attr);
 }
 
-int count_traps(void)
+int open_trap_counter(pid_t thread, bool with_children)
 {
 	struct perf_event_attr attr;
 
 	if (!find_trap_event(&attr))
-		die("cannot count traps");
-	attr.inherit = 1;
-	return MUST(syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC));
+		return -1;
+	attr.inherit = with_children;
+	return syscall(SYS_perf_event_open, &attr, thread, -1, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+int count_traps(void)
+{
+	return MUST(open_trap_counter(0, true));
 }
 
 long count_so_far(int counter)

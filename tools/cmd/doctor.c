@@ -70,11 +70,12 @@ static struct diagnosis check_patches(void)
 				format_size(base_page()).text);
 	switch (kernel_is_patched()) {
 	case YES:
-		if (!file_read(module_path("obstacle"), obstacle, sizeof(obstacle)) &&
-		    strcmp(obstacle, "none"))
-			return diagnose(for_replicas(), "Pages can be placed by sampling instead.",
-					"present, but there are no replicas here: %s", obstacle);
-		return fine("present");
+		if (!module_loaded() || module_has("replicas"))
+			return fine("present");
+		return diagnose(for_replicas(), "Pages can be placed by sampling instead.",
+				"present, but there are no replicas here: %s",
+				file_read(module_path("obstacle"), obstacle, sizeof(obstacle)) ?
+				"dmesg says why" : obstacle);
 	case NO:
 		return diagnose(for_replicas(),
 				"Boot a patched kernel; 'make kernel-deb' builds one.",

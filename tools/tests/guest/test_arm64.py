@@ -37,6 +37,9 @@ class Machine(test_where.Memory):
         self.assertRegex(checks["engine"], "^ok: sampling")
 
     def test_what_arm64_lacks_is_refused_with_the_cause(self):
+        cause = "pages of 4 or 64 KiB" if PAGE == 16384 else "lacks the numahome patches"
+        self.assert_unmanaged(cause, "--engine=replicas")
+        self.assert_says(1, cause, "next-touch", os.getpid())
         self.assert_says(125, "RAPL counters, which arm64 lacks", "run", "--tune-threads=edp", "id")
 
     def test_where_tells_the_smallest_hugetlb_pages_apart(self):
