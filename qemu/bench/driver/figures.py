@@ -26,6 +26,8 @@ FROM_PROGRAM = (
     "spilled",
     "copies_mib",
     "reported",
+    "reported_least",
+    "reported_most",
     "report_silent",
     "of_best_mapping",
     "fullest_node",
@@ -208,11 +210,19 @@ def misses_over_time(samples: Samples) -> list[list[float]]:
     return [[round(s["seconds"], 2), s["local"], s["remote"]] for s in counted]
 
 
+def report_error(program: dict[str, Any], local: float) -> float:
+    """A report that cannot tell is wrong by how far the truth lies outside its range."""
+    if "reported" in program:
+        return float(abs(program["reported"] - local))
+    least, most = (program.get(f"reported_{end}", math.nan) for end in ("least", "most"))
+    return float(max(least - local, local - most, 0))
+
+
 def real_figures(program: dict[str, Any], local: float) -> dict[str, float]:
     return {
         "steps": program["steps"],
         "resident_mib": program["resident_bytes"] / MIB,
-        "report_error": abs(program.get("reported", math.nan) - local),
+        "report_error": report_error(program, local),
     }
 
 

@@ -127,11 +127,11 @@ def is_silent(workload: Workload, contender: str) -> bool:
 
 
 def report_error(workload: Workload, contender: str) -> float:
-    """A report that gives no figure is not wrong; report_silences() judges that."""
-    if is_silent(workload, contender):
-        return 0
+    """A report that gives not even a range is not wrong; report_silences() judges that."""
     errors = workload.results.values(workload.case, workload.pages, contender, "report_error")
-    return statistics.median(errors) if errors else math.nan
+    if errors:
+        return statistics.median(errors)
+    return 0 if is_silent(workload, contender) else math.nan
 
 
 def report_silences(workload: Workload, contender: str) -> float:

@@ -29,6 +29,11 @@ PROGRAMS = {
 }
 LEAST_STEPS = 10
 WARM_UP_MIB = 4
+REPORTED = {
+    "reported": "end_local_share",
+    "reported_least": "end_local_least",
+    "reported_most": "end_local_most",
+}
 
 Figures = dict[str, float | str]
 
@@ -63,11 +68,12 @@ def report_figures(directory: Path) -> Figures:
     reports = [json.loads(path.read_text()) for path in directory.glob("report*.json")]
     if not reports:
         return {}
-    shares = [report["estimates"]["end_local_share"] for report in reports]
     figures: Figures = {"copies_mib": sum(report["peak_copy_bytes"] for report in reports) / MIB}
-    if None in shares:
-        return figures | {"report_silent": 1}
-    return figures | {"report_silent": 0, "reported": statistics.mean(shares)}
+    for figure, field in REPORTED.items():
+        shares = [report["estimates"][field] for report in reports]
+        if None not in shares:
+            figures[figure] = statistics.mean(shares)
+    return figures | {"report_silent": int("reported" not in figures)}
 
 
 def run(program: Program, job: Job, seconds: int, least_steps: int = LEAST_STEPS) -> Figures:

@@ -100,6 +100,13 @@ class Targets(unittest.TestCase):
             self.assertEqual(outcome("the report within", ours), expected)
             self.assertEqual(found.misses[-1], [8, 18, 8])
 
+    def test_a_report_that_cannot_tell_is_judged_by_its_range(self):
+        for least, most, error in ((0.3, 0.7, 0), (0.65, 0.9, 0.15), (0.1, 0.35, 0.15)):
+            program = {"reported_least": least, "reported_most": most}
+            self.assertAlmostEqual(figures.report_error(program, 0.5), error)
+            ours = run("java", "numahome", report_silent=1, report_error=error)
+            self.assertEqual(outcome("the report within", ours), MISSED if error else MET)
+
     def test_one_report_in_four_may_say_that_it_cannot_tell(self):
         names = list(cases.REAL_PROGRAMS)[:4]
         for silent, expected in ((1, MET), (2, MISSED)):
@@ -149,11 +156,15 @@ class Wrapper(unittest.TestCase):
 
     def test_one_silent_rank_makes_the_report_silent(self):
         for rank, share in enumerate((0.2, 0.4, None)):
-            report = {"estimates": {"end_local_share": share}, "peak_copy_bytes": 1 << 20}
+            ends = {"end_local_least": rank / 8, "end_local_most": 0.5}
+            report = {"estimates": ends | {"end_local_share": share}, "peak_copy_bytes": 1 << 20}
             before = main.report_figures(self.scratch)
             (self.scratch / f"report.{rank}.json").write_text(json.dumps(report))
         self.assertAlmostEqual(before["reported"], 0.3)
-        self.assertEqual(main.report_figures(self.scratch), {"copies_mib": 3, "report_silent": 1})
+        self.assertEqual(
+            main.report_figures(self.scratch),
+            {"copies_mib": 3, "report_silent": 1, "reported_least": 0.125, "reported_most": 0.5},
+        )
 
     def test_results_depend_on_the_size_and_not_on_the_cpus(self):
         for name in ("tasks", "mpi-window"):
