@@ -2,6 +2,7 @@
 /* Putting entries into the replica of the node that this CPU is on. */
 #include "../base/bounds.h"
 #include "../base/charge.h"
+#include "../policy/params.h"
 #include "fallback.h"
 #include "replica.h"
 #include "sample.h"
@@ -12,12 +13,6 @@
 
 /* A real fault maps one page or, with fault-around, an aligned few. */
 #define FAULT_AROUND	(16 * PAGE_SIZE)
-
-/* In the units of policy/duty.h. A fill after a fault is the unit, and takes no trap. */
-#define MISS_TOLL	2
-#define PAGES_PER_TOLL	64
-/* The lock and the tables come from another CPU's cache, and with many CPUs there is a queue. */
-#define BOUNCE_TOLL	1
 
 enum progress {
 	SERVED,		/* the result is final */
@@ -310,8 +305,8 @@ static long toll_of(const struct fill *fill)
 {
 	if (fill->new_region && atomic_dec_if_positive(&fill->mmu->free_fills) >= 0)
 		return 0;
-	return (fill->is_miss ? MISS_TOLL : 1) + (fill->bounced ? BOUNCE_TOLL : 0) +
-	       fill->pages / PAGES_PER_TOLL;
+	return (fill->is_miss ? NH_MISS_TOLL : 1) + (fill->bounced ? NH_BOUNCE_TOLL : 0) +
+	       fill->pages / NH_PAGES_PER_TOLL;
 }
 
 /* Called, and returns, with interrupts off. */

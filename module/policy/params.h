@@ -246,7 +246,12 @@
 
 /* Whether to watch at all. A credit is the toll that replicas put on one page fault. */
 
-/* That toll is a third of a fault, so a fruitless look costs under a tenth of first touch. */
+/* A fill after a fault takes no trap. One after a miss does, and copies a whole table. */
+#define NH_MISS_TOLL			2
+#define NH_PAGES_PER_TOLL		64
+/* The lock and the tables come from another CPU's cache, and with many CPUs there is a queue. */
+#define NH_BOUNCE_TOLL			1
+/* A credit is a third of a fault, so a fruitless look costs under a tenth of first touch. */
 #define NH_PAGES_PER_CREDIT		4
 /* Each node fills its own replica, which takes a twelfth of that; more nodes get it again. */
 #define NH_NODES_PER_ALLOWANCE		4
@@ -255,7 +260,8 @@
 /* A process that has settled keeps this much of it: enough to refill after one fork. */
 #define NH_SETTLED_CREDIT_ONE_IN	2
 /* Of what it gets for more nodes, it keeps this much for each table that it would refill. */
-#define NH_REFILL_TOLL			11
+#define NH_REFILL_TOLL \
+	(NH_MISS_TOLL + NH_BOUNCE_TOLL + NH_REGION_PAGES / NH_PAGES_PER_TOLL)
 /* A process that is always busy in the kernel is watched for this share of the time. */
 #define NH_EARNED_ONE_IN		16
 /* A toll of well under a thousandth of its CPU time is lost in the noise. */
