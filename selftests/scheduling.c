@@ -53,6 +53,7 @@ static void work_and_count_hops(struct worker *worker)
 static void expect_threads_to_stay(struct __test_metadata *_metadata, work_fn *second_work)
 {
 	struct parts parts = parts_on_first_node(ARRAY_BYTES, SMALL_PAGES);
+	size_t misplaced = ARRAY_BYTES / nr_nodes * (nr_nodes - 1);
 	struct team *teams[] = {
 		team_start(work_and_count_hops, &parts), team_start(second_work, &parts),
 	};
@@ -64,7 +65,7 @@ static void expect_threads_to_stay(struct __test_metadata *_metadata, work_fn *s
 		nap_ms(PHASE_MS);
 		WRITE_ONCE(parts.shift, parts.shift + 1);
 	}
-	while (COUNTER(MOVED_BYTES) < ARRAY_BYTES / 2)
+	while (COUNTER(MOVED_BYTES) < misplaced * 2 / 3)
 		nap_ms(PHASE_MS);
 	note("%ld changes of node, %llu MiB moved", READ_ONCE(hops), COUNTER(MOVED_BYTES) / MIB);
 	/* Whenever it wakes, this thread is real load: one thread may leave, and one return. */
