@@ -53,7 +53,7 @@ static void work_and_count_hops(struct worker *worker)
 static void expect_threads_to_stay(struct __test_metadata *_metadata, work_fn *second_work)
 {
 	struct parts parts = parts_on_first_node(ARRAY_BYTES, SMALL_PAGES);
-	size_t misplaced = ARRAY_BYTES / nr_nodes * (nr_nodes - 1);
+	size_t misplaced = parts.bytes - parts.part_bytes;
 	struct team *teams[] = {
 		team_start(work_and_count_hops, &parts), team_start(second_work, &parts),
 	};
