@@ -27,24 +27,46 @@ void nh_gate_init(struct nh_gate *gate)
 	init_waitqueue_head(&gate->waiters);
 }
 
-/* @key names the range until it is closed. Never fails and never sleeps. */
-void nh_gate_open(struct nh_gate *gate, const void *key, unsigned long start, unsigned long end,
-		  unsigned int patience_ms)
+static void insert_range(struct nh_gate *gate, struct nh_open_range new)
 {
-	struct nh_open_range new = { key, { start, end }, jiffies + msecs_to_jiffies(patience_ms) };
+	struct nh_open_range *overflow = &gate->overflow;
 
 	guard(raw_spinlock_irqsave)(&gate->lock);
 	if (gate->nr_slots < NH_GATE_SLOTS) {
 		gate->slots[gate->nr_slots++] = new;
 	} else if (gate->nr_open == gate->nr_slots) {
-		gate->overflow = new;
+		overflow->range = new.range;
+		overflow->deadline = new.deadline;
 	} else {
-		gate->overflow.range.start = min(gate->overflow.range.start, start);
-		gate->overflow.range.end = max(gate->overflow.range.end, end);
-		if (time_after(new.deadline, gate->overflow.deadline))
-			gate->overflow.deadline = new.deadline;
+		overflow->range.start = min(overflow->range.start, new.range.start);
+		overflow->range.end = max(overflow->range.end, new.range.end);
+		if (time_after(new.deadline, overflow->deadline))
+			overflow->deadline = new.deadline;
 	}
 	WRITE_ONCE(gate->nr_open, gate->nr_open + 1);
+}
+
+/* @key names the range until it is closed. Never fails and never sleeps. */
+void nh_gate_open(struct nh_gate *gate, const void *key, unsigned long start, unsigned long end,
+		  unsigned int patience_ms)
+{
+	insert_range(gate, (struct nh_open_range) {
+		.key = key,
+		.range = { start, end },
+		.deadline = jiffies + msecs_to_jiffies(patience_ms),
+	});
+}
+
+/* The same for some pages of the region at @start. @pages is the key, and must not change. */
+void nh_gate_open_pages(struct nh_gate *gate, unsigned long start, const struct nh_pages *pages,
+			unsigned int patience_ms)
+{
+	insert_range(gate, (struct nh_open_range) {
+		.key = pages,
+		.range = { start, start + NH_REGION_SIZE },
+		.pages = pages,
+		.deadline = jiffies + msecs_to_jiffies(patience_ms),
+	});
 }
 
 static bool is_covered(const struct nh_gate *gate, struct nh_range range)
@@ -52,7 +74,7 @@ static bool is_covered(const struct nh_gate *gate, struct nh_range range)
 	for (int i = 0; i < gate->nr_slots; i++) {
 		const struct nh_range *open = &gate->slots[i].range;
 
-		if (open->start <= range.start && range.end <= open->end)
+		if (!gate->slots[i].pages && open->start <= range.start && range.end <= open->end)
 			return true;
 	}
 	return false;
@@ -113,14 +135,29 @@ bool nh_lock_or_give_up(raw_spinlock_t *lock, bool may_spin)
 	return true;
 }
 
-static bool exclude(const struct nh_range *open, unsigned long addr, struct nh_range *range)
+static bool exclude_pages(const struct nh_open_range *open, unsigned long addr,
+			  struct nh_range *range)
 {
-	if (addr >= open->end)
-		range->start = max(range->start, open->end);
-	else if (addr < open->start)
-		range->end = min(range->end, open->start);
+	unsigned long start = open->range.start, here = (addr - start) / PAGE_SIZE;
+	unsigned long next = find_next_bit(open->pages->chunk, NH_REGION_PAGES, here);
+	unsigned long previous = find_last_bit(open->pages->chunk, here);
+
+	if (previous < here)
+		range->start = max(range->start, start + (previous + 1) * PAGE_SIZE);
+	if (next < NH_REGION_PAGES)
+		range->end = min(range->end, start + next * PAGE_SIZE);
+	return next != here;
+}
+
+/* Cut @range down to @addr's side of @open. False if @open covers @addr. */
+static bool exclude(const struct nh_open_range *open, unsigned long addr, struct nh_range *range)
+{
+	if (addr >= open->range.end)
+		range->start = max(range->start, open->range.end);
+	else if (addr < open->range.start)
+		range->end = min(range->end, open->range.start);
 	else
-		return false;
+		return open->pages && exclude_pages(open, addr, range);
 	return true;
 }
 
@@ -130,10 +167,10 @@ static bool clip(struct nh_gate *gate, unsigned long addr, struct nh_range *rang
 
 	lockdep_assert_held(&gate->lock);
 	for (i = 0; i < gate->nr_slots; i++) {
-		if (!exclude(&gate->slots[i].range, addr, range))
+		if (!exclude(&gate->slots[i], addr, range))
 			return false;
 	}
-	return gate->nr_open == gate->nr_slots || exclude(&gate->overflow.range, addr, range);
+	return gate->nr_open == gate->nr_slots || exclude(&gate->overflow, addr, range);
 }
 
 /*
@@ -165,7 +202,9 @@ bool nh_gate_is_clear(struct nh_gate *gate, unsigned long start, unsigned long e
 
 static long time_left(const struct nh_open_range *open, unsigned long addr)
 {
-	return addr >= open->range.start && addr < open->range.end ? open->deadline - jiffies : 0;
+	struct nh_range unused = {};
+
+	return exclude(open, addr, &unused) ? 0 : open->deadline - jiffies;
 }
 
 /* Until the last deadline of the ranges that cover @addr. */

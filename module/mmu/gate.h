@@ -6,6 +6,8 @@
 #include <linux/spinlock.h>
 #include <linux/wait.h>
 
+#include "../base/geometry.h"
+
 #define NH_GATE_SLOTS	64
 
 /*
@@ -23,6 +25,7 @@ struct nh_range {
 struct nh_open_range {
 	const void *key;
 	struct nh_range range;
+	const struct nh_pages *pages;	/* if not NULL, only these are open */
 	unsigned long deadline;
 };
 
@@ -30,7 +33,7 @@ struct nh_gate {
 	raw_spinlock_t lock;		/* protects all but the last two */
 	unsigned int nr_open;		/* in slots or not; also read without the lock */
 	unsigned int nr_slots;
-	struct nh_open_range overflow;	/* covers those that found no slot */
+	struct nh_open_range overflow;	/* covers all of those that found no slot */
 	struct nh_open_range slots[NH_GATE_SLOTS];
 	bool abandoned;
 	wait_queue_head_t waiters;
@@ -39,6 +42,8 @@ struct nh_gate {
 void nh_gate_init(struct nh_gate *gate);
 void nh_gate_open(struct nh_gate *gate, const void *key, unsigned long start, unsigned long end,
 		  unsigned int patience_ms);
+void nh_gate_open_pages(struct nh_gate *gate, unsigned long start, const struct nh_pages *pages,
+			unsigned int patience_ms);
 void nh_gate_close(struct nh_gate *gate, const void *key);
 void nh_gate_abandon(struct nh_gate *gate);
 bool nh_gate_clip(struct nh_gate *gate, unsigned long addr, struct nh_range *range, bool may_spin);

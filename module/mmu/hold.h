@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A region that a kthread keeps fills out of, while it moves the pages. */
+/* Pages of a region that a kthread keeps fills away from, while it moves them. */
 #ifndef NUMAHOME_MMU_HOLD_H
 #define NUMAHOME_MMU_HOLD_H
 
@@ -8,10 +8,11 @@
 struct nh_hold {
 	struct nh_mmu *mmu;
 	unsigned long start;
-	struct nh_nodes occupied;	/* the other replicas have no entry there */
+	struct nh_pages pages;
+	struct nh_nodes occupied;	/* the other replicas have no entry for them */
 };
 
-void nh_hold_begin(struct nh_mmu *mmu, unsigned long start);
+void nh_hold_begin(struct nh_mmu *mmu, unsigned long start, const struct nh_pages *pages);
 void nh_hold_end(void);
 const struct nh_hold *nh_hold_around(struct nh_mmu *mmu, unsigned long start, unsigned long end);
 

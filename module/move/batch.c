@@ -116,7 +116,7 @@ static void report_all(struct nh_movers *movers, const struct nh_move *move,
 }
 
 /*
- * Holding the region's fills off makes its accessors wait once for the whole batch. They
+ * Holding the pages' fills off makes their accessors wait once for the whole batch. They
  * would otherwise follow it from page to page, and fault on each.
  */
 static void migrate(struct nh_movers *movers, const struct nh_move *move,
@@ -125,7 +125,7 @@ static void migrate(struct nh_movers *movers, const struct nh_move *move,
 	bitmap_copy(batch->pages, round->pages.chunk, NH_REGION_PAGES);
 	bitmap_copy(batch->claims, round->claims.chunk, NH_REGION_PAGES);
 	bitmap_copy(batch->demands, round->demands.chunk, NH_REGION_PAGES);
-	nh_hold_begin(movers->mmu, move->start);
+	nh_hold_begin(movers->mmu, move->start, &round->pages);
 	numahome_migrate(nh_mmu_mm(movers->mmu), batch, nh_nid(move->action.node));
 	nh_hold_end();
 }

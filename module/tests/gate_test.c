@@ -85,6 +85,52 @@ static void a_range_without_a_slot_holds_fills_off_too(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, nh_gate_wait(&fixture->gate, NH_GATE_SLOTS, fixture->limit));
 }
 
+static struct nh_range clear_around(struct fixture *fixture, unsigned long addr)
+{
+	struct nh_range range = { 0, ULONG_MAX };
+
+	guard(irqsave)();
+	return nh_gate_clip(&fixture->gate, addr, &range, true) ? range : (struct nh_range){};
+}
+
+static void a_batch_holds_up_only_its_own_pages(struct kunit *test)
+{
+	const unsigned long start = NH_REGION_SIZE;
+	struct fixture *fixture = test->priv;
+	struct nh_pages pages = {};
+
+	__set_bit(3, pages.chunk);
+	__set_bit(200, pages.chunk);
+	nh_gate_open_pages(&fixture->gate, start, &pages, SHORT_MS);
+	for (unsigned long page = 0; page < NH_REGION_PAGES; page++) {
+		struct nh_range found = clear_around(fixture, start + page * PAGE_SIZE + 8);
+		struct nh_range expected = {};
+
+		if (page < 3)
+			expected = (struct nh_range){ 0, start + 3 * PAGE_SIZE };
+		else if (page > 3 && page < 200)
+			expected = (struct nh_range){ start + 4 * PAGE_SIZE, start + 200 * PAGE_SIZE };
+		else if (page > 200)
+			expected = (struct nh_range){ start + 201 * PAGE_SIZE, ULONG_MAX };
+		KUNIT_ASSERT_EQ(test, found.start, expected.start);
+		KUNIT_ASSERT_EQ(test, found.end, expected.end);
+	}
+	KUNIT_EXPECT_TRUE(test, waits_in_vain(fixture, start + 3 * PAGE_SIZE));
+	KUNIT_EXPECT_FALSE(test, nh_gate_is_clear(&fixture->gate, start, start + NH_REGION_SIZE));
+	nh_gate_close(&fixture->gate, &pages);
+	KUNIT_EXPECT_TRUE(test, nh_gate_is_clear(&fixture->gate, start, start + NH_REGION_SIZE));
+}
+
+static void a_range_between_the_pages_of_a_batch_wakes_its_waiters(struct kunit *test)
+{
+	struct fixture *fixture = test->priv;
+	struct nh_pages pages = { { 1 } };
+
+	nh_gate_open_pages(&fixture->gate, 0, &pages, LONG_MS);
+	nh_gate_open(&fixture->gate, &fixture->keys[0], PAGE_SIZE, 2 * PAGE_SIZE, LONG_MS);
+	KUNIT_EXPECT_TRUE(test, remove_range(&fixture->gate, &fixture->keys[0]));
+}
+
 static void a_detach_ends_the_wait(struct kunit *test)
 {
 	struct fixture *fixture = test->priv;
@@ -99,6 +145,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_long_invalidation_is_waited_for_once),
 	KUNIT_CASE(a_batch_of_moves_outlasts_the_ranges_inside_it),
 	KUNIT_CASE(a_range_without_a_slot_holds_fills_off_too),
+	KUNIT_CASE(a_batch_holds_up_only_its_own_pages),
+	KUNIT_CASE(a_range_between_the_pages_of_a_batch_wakes_its_waiters),
 	KUNIT_CASE(a_detach_ends_the_wait),
 	{}
 };
