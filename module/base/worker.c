@@ -4,17 +4,23 @@
 #include <linux/cpu.h>
 #include <linux/cpuhotplug.h>
 #include <linux/freezer.h>
+#include <linux/sched/cputime.h>
 #include <linux/sched/isolation.h>
+#include <linux/sched/stat.h>
 #include <linux/slab.h>
 
 #include "kernels.h"
 #include "worker.h"
+
+/* The scheduler's own slice, on a machine with eight CPUs or more. */
+#define TURN_NS	(3 * NSEC_PER_MSEC)
 
 struct nh_worker {
 	struct kthread_worker *thread;
 	struct kthread_work first_work;
 	int node;
 	bool on_call;		/* its node has the CPUs for it; always, for the node's own */
+	u64 turn_began;		/* by the kthread's CPU time; only it uses this */
 
 	struct mutex lock;	/* protects the kthread's affinity and these two */
 	struct cpumask home;	/* where it may ever run */
@@ -93,13 +99,16 @@ static bool choose_among(struct nh_worker *worker, const struct cpumask *cpus)
 }
 
 /* A kthread that has no home yet, or only an isolated one, stays where it is. */
-static void keep_to(struct nh_worker *worker, const struct cpumask *cpus)
+static void keep_to(struct nh_worker *worker, const struct cpumask *cpus, bool leave_this_cpu)
 {
 	struct task_struct *task = worker->thread->task;
 
 	guard(mutex)(&worker->lock);
-	if ((choose_among(worker, cpus) || choose_among(worker, cpu_possible_mask)) &&
-	    !cpumask_equal(&worker->chosen, &task->cpus_mask))
+	if (!choose_among(worker, cpus) && !choose_among(worker, cpu_possible_mask))
+		return;
+	if (leave_this_cpu && cpumask_weight(&worker->chosen) > 1)
+		__cpumask_clear_cpu(task_cpu(task), &worker->chosen);
+	if (!cpumask_equal(&worker->chosen, &task->cpus_mask))
 		set_cpus_allowed_ptr(task, &worker->chosen);
 }
 
@@ -110,7 +119,24 @@ static void keep_to(struct nh_worker *worker, const struct cpumask *cpus)
 void nh_worker_keep_to(int id, const struct cpumask *cpus)
 {
 	WARN_ON_ONCE(workers[id]->thread->task != current);
-	keep_to(workers[id], cpus ?: cpu_possible_mask);
+	keep_to(workers[id], cpus ?: cpu_possible_mask, false);
+}
+
+/*
+ * The same, before each of many steps. The kthread outweighs a thread that is bound to its CPU,
+ * which would wait for all of the steps. So after a turn it goes on to another of @cpus.
+ */
+void nh_worker_take_turns_on(int id, const struct cpumask *cpus)
+{
+	struct nh_worker *worker = workers[id];
+	u64 now = task_sched_runtime(current);
+	bool alone = single_task_running();
+	bool over = !alone && now - worker->turn_began >= TURN_NS;
+
+	WARN_ON_ONCE(worker->thread->task != current);
+	if (alone || over)
+		worker->turn_began = now;
+	keep_to(worker, cpus, over);
 }
 
 /* A job has ended, and the next to get its CPUs must not find the kthreads tied to them. */
@@ -120,7 +146,7 @@ void nh_workers_release(void)
 		struct nh_worker *worker = find_worker(id);
 
 		if (worker)
-			keep_to(worker, cpu_possible_mask);
+			keep_to(worker, cpu_possible_mask, false);
 	}
 }
 

@@ -19,6 +19,7 @@ int nh_worker_node(int id);
 bool nh_worker_is_on_call(int id);
 void *nh_worker_scratch(int id);
 void nh_worker_keep_to(int id, const struct cpumask *cpus);
+void nh_worker_take_turns_on(int id, const struct cpumask *cpus);
 void nh_workers_release(void);
 struct nh_nodes nh_worker_nodes(void);
 int nh_worker_current(void);

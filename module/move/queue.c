@@ -208,7 +208,7 @@ static void run_lane(struct nh_works *works, int id)
 	u64 before = task_sched_runtime(current);
 	unsigned long delay = 0;
 
-	nh_worker_keep_to(id, movers->cpus);
+	nh_worker_take_turns_on(id, movers->cpus);
 	if (nh_run() == NH_RUN_WORK)
 		delay = move_next(movers, lane, id);
 	else

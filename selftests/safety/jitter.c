@@ -2,6 +2,7 @@
 /* What numahome takes from a job's CPUs once it has settled, and from its neighbours' before. */
 #include <ctype.h>
 #include <stddef.h>
+#include <sys/param.h>
 
 #include "../lib/trace.h"
 #include "lib/safety.h"
@@ -12,6 +13,10 @@
 #define JOB_BYTES	(64 * MIB)
 /* More regions than the 512 that any window takes. */
 #define LARGE_JOB_BYTES	(1280 * MIB)
+/* 64 batches go to the second node. */
+#define QUEUE_JOB_BYTES	(256 * MIB)
+/* Of small pages, on the fastest machine. */
+#define BATCHES_IN_TURN	8
 #define WATCH_S		10
 /* For the rests to reach their full length. */
 #define SLOWING_MS	4000
@@ -123,6 +128,52 @@ TEST_F(jitter, scanning_and_moving_keep_to_the_cpus_of_the_job)
 
 	EXPECT_GT(count_records(text("[%03d]", first_cpu)), 0);
 	EXPECT_EQ(0, count_records(text("[%03d]", cpu_at(2))));
+	job_finish(job);
+}
+
+static void keep_busy(int cpu)
+{
+	if (fork_child())
+		return;
+	pin_to_cpu(cpu);
+	for (;;)
+		;
+}
+
+/* The most batches in a row that ran on one CPU. */
+static int longest_stay(void)
+{
+	int longest = 0, stay = 0, previous = -1, cpu;
+	FILE *records = open_records();
+	char line[512];
+
+	while (fgets(line, sizeof(line), records)) {
+		if (sscanf(line, "%*s [%d]", &cpu) != 1)
+			continue;
+		stay = cpu == previous ? stay + 1 : 1;
+		longest = MAX(longest, stay);
+		previous = cpu;
+	}
+	fclose(records);
+	return longest;
+}
+
+TEST_F(jitter, no_thread_waits_for_a_whole_queue_of_moves)
+{
+	struct job *job;
+
+	NEED(have_tracepoint(MOVES), "needs tracefs");
+	NEED(cpu_at(3) != cpu_at(1), "needs two CPUs on the second node");
+	for (int index = 1; index == 1 || cpu_at(index) != cpu_at(1); index += nr_nodes)
+		keep_busy(cpu_at(index));
+	record_event(MOVES, text("node == %d && moved_bytes == %zu", nodes[1], HUGE_PAGE));
+	job = job_start((struct job) { .bytes = QUEUE_JOB_BYTES });
+	ASSERT_TRUE(job_comes_home(job));
+
+	note("%d batches, and at most %d in a row on one CPU", count_records("address="),
+	     longest_stay());
+	EXPECT_GT(count_records("address="), 2 * BATCHES_IN_TURN);
+	EXPECT_LE(longest_stay(), BATCHES_IN_TURN);
 	job_finish(job);
 }
 
