@@ -36,6 +36,7 @@ struct fill {
 	int missing_tables;
 	bool new_region;
 	bool bounced;
+	unsigned int queued_behind;	/* so many other fills */
 	unsigned int pages;		/* whose entries were looked at */
 };
 
@@ -241,6 +242,7 @@ static enum progress try_fill(struct fill *fill)
 {
 	int nid = numa_node_id();
 	enum progress progress;
+	unsigned int turn;
 
 	lockdep_assert_irqs_disabled();
 	if (!nh_nodes_has_nid(nh_mmu_nodes(fill->mmu), nid)) {
@@ -252,9 +254,12 @@ static enum progress try_fill(struct fill *fill)
 	}
 	fill->replica = fill->mmu->replicas[nh_node(nid)];
 
+	turn = READ_ONCE(fill->replica->turns);
 	if (!nh_lock_or_give_up(&fill->replica->lock, fill->may_sleep))
 		return CONTENDED;
 	__acquire(&fill->replica->lock);
+	fill->queued_behind += fill->replica->turns - turn;
+	WRITE_ONCE(fill->replica->turns, fill->replica->turns + 1);
 	fill->bounced |= fill->replica->last_filler != smp_processor_id();
 	fill->replica->last_filler = smp_processor_id();
 	progress = fill_locked(fill);
@@ -300,13 +305,16 @@ static bool make_way(struct fill *fill, enum progress progress, unsigned long be
 	}
 }
 
-/* What a zoom or a new copy costs is the price of learning, and no sign of a busy process. */
+/*
+ * What a zoom or a new copy costs is the price of learning, and no sign of a busy process. Nor is
+ * a queue of misses, which ends when the replica is full. One of real faults can go on for ever.
+ */
 static long toll_of(const struct fill *fill)
 {
 	if (fill->new_region && atomic_dec_if_positive(&fill->mmu->free_fills) >= 0)
 		return 0;
-	return (fill->is_miss ? NH_MISS_TOLL : 1) + (fill->bounced ? NH_BOUNCE_TOLL : 0) +
-	       fill->pages / NH_PAGES_PER_TOLL;
+	return (fill->is_miss ? NH_MISS_TOLL : 1 + fill->queued_behind) +
+	       (fill->bounced ? NH_BOUNCE_TOLL : 0) + fill->pages / NH_PAGES_PER_TOLL;
 }
 
 /* Called, and returns, with interrupts off. */
@@ -353,6 +361,9 @@ enum numahome_miss nh_mmu_miss(struct nh_mmu *mmu, unsigned long addr, unsigned 
 
 	/* No table reaches there, as for a vsyscall page, which is emulated. */
 	if (addr >= nh_user_end())
+		return NUMAHOME_MISS_REAL;
+	/* A first touch would fault on the primary too, so it needs no lock and waits for nothing. */
+	if (!nh_walk(nh_mmu_mm(mmu)->pgd, addr, NH_LEVEL_PAGE).entry)
 		return NUMAHOME_MISS_REAL;
 
 	if (!run_fill(&fill) && consult_primary(&fill, &primary)) {

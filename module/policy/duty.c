@@ -182,8 +182,11 @@ static void review_look(struct nh_account *account, const struct nh_policy *poli
 	account->settled = !working && has_seen_most(now) &&
 			   !nh_pages_matter(policy->pass.pending, policy->pass.touched);
 	account->overflowed = !now->fits;
-	if (account->settled)
+	if (account->settled) {
 		account->faulting_per_s = NH_FAULTING_PER_S;
+		/* Its next phase is not the one that earned the rest. */
+		account->credit = min(account->credit, allowance(now));
+	}
 
 	if (!now->fits) {
 		account->settled = false;

@@ -249,7 +249,7 @@
 /* A fill after a fault takes no trap. One after a miss does, and copies a whole table. */
 #define NH_MISS_TOLL			2
 #define NH_PAGES_PER_TOLL		64
-/* The lock and the tables come from another CPU's cache, and with many CPUs there is a queue. */
+/* The lock and the tables come from another CPU's cache. */
 #define NH_BOUNCE_TOLL			1
 /* A credit is a third of a fault, so a fruitless look costs under a tenth of first touch. */
 #define NH_PAGES_PER_CREDIT		4

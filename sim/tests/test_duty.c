@@ -317,6 +317,18 @@ static void more_nodes_do_so_only_for_as_long_as_a_refill_takes(void **state)
 		       2 * ALLOWANCE / busy.faults);
 }
 
+static void moves_before_it_settled_do_not_pay_for_its_next_phase(void **state)
+{
+	struct process process = watched_process(), fresh = watched_process();
+	unsigned int usual_ms = until(&fresh, busy, false);
+
+	live(&process, (struct load){ .moves = 1000 }, 1000);
+	settle(&process);
+	live(&process, calm, 1000);
+	process.policy.pace.working = true;
+	assert_between(until(&process, busy, false), usual_ms - PASS_MS, usual_ms + PASS_MS);
+}
+
 static void a_frantic_process_is_left_to_balancing_while_it_saves_for_a_look(void **state)
 {
 	struct process process = new_process();
@@ -541,6 +553,7 @@ int main(void)
 		cmocka_unit_test(balancing_stays_off_a_process_that_had_settled),
 		cmocka_unit_test(more_cpus_keep_no_busy_process_on_replicas),
 		cmocka_unit_test(more_nodes_do_so_only_for_as_long_as_a_refill_takes),
+		cmocka_unit_test(moves_before_it_settled_do_not_pay_for_its_next_phase),
 		cmocka_unit_test(a_frantic_process_is_left_to_balancing_while_it_saves_for_a_look),
 		cmocka_unit_test(what_does_not_fit_is_left_to_balancing),
 		cmocka_unit_test(a_process_whose_figures_are_wanted_is_watched_at_any_price),
