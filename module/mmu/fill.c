@@ -36,7 +36,7 @@ struct fill {
 	int missing_tables;
 	bool new_region;
 	bool bounced;
-	unsigned int queued_behind;	/* so many other fills */
+	unsigned int queued_behind;	/* so many fills after real faults */
 	unsigned int pages;		/* whose entries were looked at */
 };
 
@@ -259,7 +259,7 @@ static enum progress try_fill(struct fill *fill)
 		return CONTENDED;
 	__acquire(&fill->replica->lock);
 	fill->queued_behind += fill->replica->turns - turn;
-	WRITE_ONCE(fill->replica->turns, fill->replica->turns + 1);
+	WRITE_ONCE(fill->replica->turns, fill->replica->turns + !fill->is_miss);
 	fill->bounced |= fill->replica->last_filler != smp_processor_id();
 	fill->replica->last_filler = smp_processor_id();
 	progress = fill_locked(fill);

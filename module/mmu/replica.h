@@ -19,7 +19,7 @@ struct nh_replica {
 
 	raw_spinlock_t lock;		/* protects the root, the tables and the spares */
 	int last_filler;		/* the CPU that filled last; under the lock too */
-	unsigned int turns;		/* that fills have had with the lock; read without it */
+	unsigned int turns;		/* of real faults with the lock; also read without it */
 	pgd_t *root;			/* an empty one, never written, while it is stopped */
 	unsigned int nr_spares;
 	u64 *spares[NH_SPARE_TABLES];
