@@ -38,21 +38,32 @@ static s64 allowance_of(u64 pages)
 	return max(pages / NH_PAGES_PER_CREDIT, (u64)NH_MIN_ALLOWANCE);
 }
 
-/* What a look may cost if it gains nothing: the more memory, the more there might be to gain. */
+/*
+ * What a look may cost if it gains nothing: the more memory, the more there might be to gain.
+ * More nodes make no fault dearer, so they count only by the tables that they have filled.
+ */
 static s64 allowance(const struct nh_vitals *now)
 {
 	u64 factor = 1 + (max(nh_nodes_count(now->nodes), 1U) - 1) / NH_NODES_PER_ALLOWANCE;
+	s64 for_tables = NH_SETTLED_CREDIT_ONE_IN * NH_REFILL_TOLL * now->tables;
 
-	return allowance_of(factor * now->resident);
+	return min(max(for_tables, allowance_of(now->resident)),
+		   allowance_of(factor * now->resident));
 }
 
 /* The same, once it has nothing more to do. */
 static s64 idle_allowance(const struct nh_vitals *now)
 {
-	s64 least = allowance_of(now->resident) / NH_SETTLED_CREDIT_ONE_IN;
-	s64 most = allowance(now) / NH_SETTLED_CREDIT_ONE_IN;
+	return allowance(now) / NH_SETTLED_CREDIT_ONE_IN;
+}
 
-	return min(max((s64)now->tables * NH_REFILL_TOLL, least), most);
+/* Once in a look, however often the tables are dropped and filled again. */
+static void grant_for_tables(struct nh_account *account, const struct nh_vitals *now)
+{
+	u64 more = rise(account->for_tables, allowance(now) - allowance_of(now->resident));
+
+	account->for_tables += more;
+	account->credit += more;
 }
 
 static void earn(s64 *credit, u64 amount, s64 ceiling)
@@ -150,6 +161,7 @@ static void pay_toll(struct nh_account *account, const struct nh_vitals *now, st
 		     now->copies * change.ms / NH_COPY_MS_PER_CREDIT;
 	u64 toll = spend_prepaid(account, now, change);
 
+	grant_for_tables(account, now);
 	account->credit -= toll;
 	earn(&account->credit, earned, 2 * allowance(now));
 	if (now->wanted)
@@ -213,6 +225,7 @@ static void begin_look(struct nh_account *account, const struct nh_vitals *now, 
 	account->duty = NH_DUTY_WATCH;
 	account->credit = max(account->credit, allowance(now));
 	account->idle_credit = S64_MAX;
+	account->for_tables = 0;
 	account->settled = false;
 	account->alone = false;
 	account->largest_look = max(account->largest_look, now->resident);

@@ -40,6 +40,7 @@ struct nh_account {
 	unsigned int tick_ms;	/* until the next review, unless it is being watched */
 	s64 credit;
 	s64 idle_credit;	/* a lower limit, while the look has nothing to do */
+	u64 for_tables;		/* what this look has been granted for the replicas of more nodes */
 	u64 prepaid;		/* for the faults on frozen pages */
 	bool settled;		/* the last look saw most of it, and found no more to do */
 

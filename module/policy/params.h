@@ -253,13 +253,13 @@
 #define NH_BOUNCE_TOLL			1
 /* A credit is a third of a fault, so a fruitless look costs under a tenth of first touch. */
 #define NH_PAGES_PER_CREDIT		4
-/* Each node fills its own replica, which takes a twelfth of that; more nodes get it again. */
+/* Each node fills its own replica, which takes a twelfth of that; more nodes may get it again. */
 #define NH_NODES_PER_ALLOWANCE		4
 /* Enough for a small process to fill its replicas. */
 #define NH_MIN_ALLOWANCE		512
 /* A process that has settled keeps this much of it: enough to refill after one fork. */
 #define NH_SETTLED_CREDIT_ONE_IN	2
-/* Of what it gets for more nodes, it keeps this much for each table that it would refill. */
+/* What filling one table takes. */
 #define NH_REFILL_TOLL \
 	(NH_MISS_TOLL + NH_BOUNCE_TOLL + NH_REGION_PAGES / NH_PAGES_PER_TOLL)
 /* A process that is always busy in the kernel is watched for this share of the time. */
