@@ -96,7 +96,7 @@ troubled-job: $(O)/check/troubled-job
 # Signed return addresses are the default of newer distributions.
 $(O)/check/vector-job: tests/guest/vector-job.c Makefile
 	@mkdir -p $(@D)
-	$(CC) $(FLAGS) -O2 -g -mbranch-protection=standard -fopenmp -o $@ $<
+	$(CC) $(FLAGS) -O2 -g -mbranch-protection=standard -fopenmp -o $@ $< -lnuma
 
 arm64-tests: $(O)/check/vector-job
 

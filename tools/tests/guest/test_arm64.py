@@ -83,6 +83,7 @@ class VectorTest(GuestTest):
             return sum(n == i * PAGE // stretch % NODES for i, n in enumerate(nodes)) / len(nodes)
 
         split, moved = kernel_count("thp_split_page"), kernel_count("pgmigrate_success")
+        isolated = kernel_count("compact_isolated")
         job = self.vector_job(kind, stretch=stretch)
         eventually(lambda: home_share() >= 0.95, "the pages to come home")
         passes = self.query("status", job.pid)["counters"]["scan_passes"]
@@ -90,9 +91,12 @@ class VectorTest(GuestTest):
             job.pid, lambda now: now["counters"]["scan_passes"] > passes + 2, "further passes"
         )
         moved = (kernel_count("pgmigrate_success") - moved) * PAGE
-        print(f"# {home_share():.0%} home, with {moved / BYTES:.2f} moves a page")
-        self.assertLess(moved, (1.1 - 1 / NODES) * BYTES)
-        self.assertAlmostEqual(status["counters"]["moved_bytes"], moved, delta=BYTES / 16)
+        # Making huge pages takes compaction, which isolates two pages for each that it moves.
+        compacted = (kernel_count("compact_isolated") - isolated) // 2 * PAGE
+        print(f"# {home_share():.0%} home; {moved} bytes moved, up to {compacted} by compaction")
+        self.assertLess(moved - compacted, (1.1 - 1 / NODES) * BYTES)
+        self.assertGreater(status["counters"]["moved_bytes"], moved - compacted - BYTES / 16)
+        self.assertLess(status["counters"]["moved_bytes"], moved + BYTES / 16)
         self.assertIsNone(job.poll())
         return kernel_count("thp_split_page") - split
 

@@ -2,12 +2,13 @@
 /*
  * Usage: vector-job neon|sve BYTES STRETCH
  *
- * For arm64. One thread fills an array on huge pages and prints its address, which has a tag. Then
- * the threads take turns every STRETCH bytes, and count each word up for ever. It aborts on a word
- * that is wrong.
+ * For arm64. One thread fills an array on huge pages of node 0 and prints its address, which has a
+ * tag. Then the threads take turns every STRETCH bytes, and count each word up for ever. It aborts
+ * on a word that is wrong.
  */
 #pragma GCC target("+nosve")
 #include <arm_neon.h>
+#include <numaif.h>
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -72,10 +73,14 @@ int main(int argc, char **argv)
 {
 	size_t bytes = argc == 4 ? atol(argv[2]) : 0;
 	char *volatile counters = aligned_alloc(huge_page(), bytes);
+	unsigned long first_node = 1;
 
-	if (!bytes || !counters || madvise(counters, bytes, MADV_HUGEPAGE))
+	/* Linux takes a huge page from another node before it reclaims for one. */
+	if (!bytes || !counters || madvise(counters, bytes, MADV_HUGEPAGE) ||
+	    mbind(counters, bytes, MPOL_BIND, &first_node, 2, 0))
 		return 2;
 	memset(counters, 0, bytes);
+	mbind(counters, bytes, MPOL_DEFAULT, NULL, 0, 0);
 	/* Or khugepaged would join what has been split, and so move it. */
 	madvise(counters, bytes, MADV_NOHUGEPAGE);
 	counters += TAG;
