@@ -144,6 +144,9 @@ class EitherRuntime(test_tune.EitherRuntime):
         self.addCleanup(setattr, test_tune, "built", test_tune.built)
         test_tune.built = PROGRAMS.joinpath
 
+    def make_array(self):
+        """No tuning looks at it, and its huge pages can have 512 MiB each."""
+
 
 class Gcc(EitherRuntime, test_tune.TuneTest):
     compiler = "gcc"
