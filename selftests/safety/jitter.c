@@ -13,7 +13,7 @@
 #define JOB_BYTES	(64 * MIB)
 /* More regions than the 512 that any window takes. */
 #define LARGE_JOB_BYTES	(1280 * MIB)
-/* 64 batches go to the second node. */
+/* 64 batches go to each node. */
 #define QUEUE_JOB_BYTES	(256 * MIB)
 /* Of small pages, on the fastest machine. */
 #define BATCHES_IN_TURN	8
@@ -163,11 +163,12 @@ TEST_F(jitter, no_thread_waits_for_a_whole_queue_of_moves)
 	struct job *job;
 
 	NEED(have_tracepoint(MOVES), "needs tracefs");
-	NEED(cpu_at(3) != cpu_at(1), "needs two CPUs on the second node");
-	for (int index = 1; index == 1 || cpu_at(index) != cpu_at(1); index += nr_nodes)
+	/* The second node may have a tickless CPU, which no kthread uses. */
+	for (int index = 0; !index || cpu_at(index) != cpu_at(0); index += nr_nodes)
 		keep_busy(cpu_at(index));
-	record_event(MOVES, text("node == %d && moved_bytes == %zu", nodes[1], HUGE_PAGE));
-	job = job_start((struct job) { .bytes = QUEUE_JOB_BYTES });
+	record_event(MOVES, text("node == %d && moved_bytes == %zu", nodes[0], HUGE_PAGE));
+	job = job_start((struct job) { .bytes = QUEUE_JOB_BYTES, .at_home = true });
+	job_shift(job);
 	ASSERT_TRUE(job_comes_home(job));
 
 	note("%d batches, and at most %d in a row on one CPU", count_records("address="),
