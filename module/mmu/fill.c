@@ -362,7 +362,7 @@ enum numahome_miss nh_mmu_miss(struct nh_mmu *mmu, unsigned long addr, unsigned 
 	/* No table reaches there, as for a vsyscall page, which is emulated. */
 	if (addr >= nh_user_end())
 		return NUMAHOME_MISS_REAL;
-	/* A first touch would fault on the primary too, so it needs no lock and waits for nothing. */
+	/* A first touch would fault on the primary too, so it takes no lock and never waits. */
 	if (!nh_walk(nh_mmu_mm(mmu)->pgd, addr, NH_LEVEL_PAGE).entry)
 		return NUMAHOME_MISS_REAL;
 

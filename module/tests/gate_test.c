@@ -109,7 +109,8 @@ static void a_batch_holds_up_only_its_own_pages(struct kunit *test)
 		if (page < 3)
 			expected = (struct nh_range){ 0, start + 3 * PAGE_SIZE };
 		else if (page > 3 && page < 200)
-			expected = (struct nh_range){ start + 4 * PAGE_SIZE, start + 200 * PAGE_SIZE };
+			expected = (struct nh_range){ start + 4 * PAGE_SIZE,
+						      start + 200 * PAGE_SIZE };
 		else if (page > 200)
 			expected = (struct nh_range){ start + 201 * PAGE_SIZE, ULONG_MAX };
 		KUNIT_ASSERT_EQ(test, found.start, expected.start);

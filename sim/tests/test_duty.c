@@ -317,7 +317,7 @@ static void more_nodes_do_so_only_for_as_long_as_a_refill_takes(void **state)
 		       2 * ALLOWANCE / busy.faults);
 }
 
-static void a_look_at_more_nodes_pays_once_for_their_tables_and_no_more_faults(void **state)
+static void more_nodes_earn_credit_once_for_their_tables_and_none_for_faults(void **state)
 {
 	const unsigned int nr_nodes = 16, tables = nr_nodes * RESIDENT / NH_REGION_PAGES;
 	const unsigned int fill_ms = tables * NH_REFILL_TOLL / busy.faults;
@@ -573,7 +573,7 @@ int main(void)
 		cmocka_unit_test(balancing_stays_off_a_process_that_had_settled),
 		cmocka_unit_test(more_cpus_keep_no_busy_process_on_replicas),
 		cmocka_unit_test(more_nodes_do_so_only_for_as_long_as_a_refill_takes),
-		cmocka_unit_test(a_look_at_more_nodes_pays_once_for_their_tables_and_no_more_faults),
+		cmocka_unit_test(more_nodes_earn_credit_once_for_their_tables_and_none_for_faults),
 		cmocka_unit_test(moves_before_it_settled_do_not_pay_for_its_next_phase),
 		cmocka_unit_test(a_frantic_process_is_left_to_balancing_while_it_saves_for_a_look),
 		cmocka_unit_test(what_does_not_fit_is_left_to_balancing),
