@@ -99,8 +99,8 @@ static void a_batch_holds_up_only_its_own_pages(struct kunit *test)
 	struct fixture *fixture = test->priv;
 	struct nh_pages pages = {};
 
-	__set_bit(3, pages.chunk);
-	__set_bit(200, pages.chunk);
+	nh_pages_add(&pages, 3);
+	nh_pages_add(&pages, 200);
 	nh_gate_open_pages(&fixture->gate, start, &pages, SHORT_MS);
 	for (unsigned long page = 0; page < NH_REGION_PAGES; page++) {
 		struct nh_range found = clear_around(fixture, start + page * PAGE_SIZE + 8);

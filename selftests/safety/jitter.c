@@ -160,6 +160,7 @@ static int longest_stay(void)
 
 TEST_F(jitter, no_thread_waits_for_a_whole_queue_of_moves)
 {
+	int batches, in_a_row;
 	struct job *job;
 
 	NEED(have_tracepoint(MOVES), "needs tracefs");
@@ -171,10 +172,11 @@ TEST_F(jitter, no_thread_waits_for_a_whole_queue_of_moves)
 	job_shift(job);
 	ASSERT_TRUE(job_comes_home(job));
 
-	note("%d batches, and at most %d in a row on one CPU", count_records("address="),
-	     longest_stay());
-	EXPECT_GT(count_records("address="), 2 * BATCHES_IN_TURN);
-	EXPECT_LE(longest_stay(), BATCHES_IN_TURN);
+	batches = count_records("address=");
+	in_a_row = longest_stay();
+	note("%d batches, and at most %d in a row on one CPU", batches, in_a_row);
+	EXPECT_GT(batches, 2 * BATCHES_IN_TURN);
+	EXPECT_LE(in_a_row, BATCHES_IN_TURN);
 	job_finish(job);
 }
 
