@@ -13,7 +13,8 @@
  *   [reclaim]
  *   copies.evicting       copies on their way out; its holder allocates nothing
  *   [inode lock], [folio lock], [rmap locks], [page-table lock]
- *   copies.sets' lock     the copies, and reading an original while it is copied
+ *   copies.sets' lock     the copies
+ *   set->reading          reading one of a set's originals while it is copied
  *   replica->lock         one replica's tables; interrupts off
  *   mmu.gate.lock         the open invalidations and mmu.running; interrupts off
  *

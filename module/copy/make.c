@@ -2,8 +2,9 @@
 /*
  * A set is listed before its originals are frozen, so that any write or invalidation
  * from then on finds it and marks it dead. The builder holds no reference on an
- * original. It reads one only under the lock that such an event takes, and only while
- * the set is alive: until then the frame is still mapped and still frozen.
+ * original. It reads one only under the set's own lock, which such an event takes, and only
+ * while the set is alive: until then the frame is still mapped and still frozen. The kthreads
+ * thus copy different regions at once.
  */
 #include <linux/highmem.h>
 #include <linux/sched/mm.h>
@@ -46,6 +47,7 @@ static struct nh_copy_set *list_new_set(struct nh_copies *copies,
 	if (!set)
 		return NULL;
 	set->start = batch->start;
+	spin_lock_init(&set->reading);
 	set->freezer = current;
 	bitmap_copy(set->pages, batch->pages, NH_REGION_PAGES);
 
@@ -54,6 +56,18 @@ static struct nh_copy_set *list_new_set(struct nh_copies *copies,
 		return set;
 	kfree(set);
 	return NULL;
+}
+
+static bool has_code(struct mm_struct *mm, unsigned long start, unsigned long end)
+{
+	VMA_ITERATOR(vmi, mm, start);
+	struct vm_area_struct *vma;
+
+	for_each_vma_range(vmi, vma, end) {
+		if (vma->vm_flags & VM_EXEC)
+			return true;
+	}
+	return false;
 }
 
 /* Returns false if there is nothing to copy yet. Drops the mmap lock. */
@@ -65,6 +79,7 @@ static bool freeze(struct nh_copies *copies, bool advised_only, struct nh_copy_s
 	struct nh_gate *gate = &copies->mmu->gate;
 
 	mmap_assert_locked(mm);
+	set->executable = has_code(mm, set->start, end);
 	/* An invalidation that began before the set was listed knows nothing of it. */
 	if (nh_gate_is_clear(gate, set->start, end)) {
 		nh_gate_open(gate, set, set->start, end, NH_OWN_PATIENCE_MS);
@@ -144,9 +159,14 @@ static void borrow(struct order *order)
 		struct nh_loan loan = loan_of(order, page);
 		struct page *copy = nh_loan_borrow(&loan);
 
-		if (copy) {
-			deliver(order, page, copy);
-			order->set->on[order->node].borrowed += order->size;
+		if (!copy)
+			continue;
+		deliver(order, page, copy);
+		order->set->on[order->node].borrowed += order->size;
+		/* Its maker may have it as data. */
+		for (int i = 0; order->set->executable && i < order->size; i++) {
+			nh_sync_code(copy + i);
+			cond_resched();
 		}
 	}
 }
@@ -161,16 +181,31 @@ static struct page *allocate_copy(const struct order *order, unsigned int page)
 	return nh_frames_alloc(tag, order->node, order->set->huge);
 }
 
+/*
+ * A program that has written code cleans the caches by its address, which from now on may reach
+ * only the copy. If that is not executable yet, the kernel cleans the original when it becomes so.
+ */
+static void keep_code_coherent(struct nh_copy_set *set, struct page *copy, struct page *original)
+{
+	lockdep_assert_held(&set->reading);
+	if (set->executable) {
+		nh_sync_code(copy);
+		nh_sync_code(original);
+	} else if (PageAnon(original)) {
+		flush_dcache_page(original);
+	}
+}
+
 /* Fails if the set is dead, or if the original has a memory error. */
 static bool copy_contents(const struct order *order, unsigned int first, struct page *copy)
 {
 	for (int i = 0; i < order->size; i++) {
 		struct page *original = pfn_to_page(order->originals[first + i]);
 
-		scoped_guard(spinlock, &order->copies->sets.xa_lock) {
+		scoped_guard(spinlock, &order->set->reading) {
 			if (order->set->dead || copy_mc_highpage(copy + i, original))
 				return false;
-			nh_finish_copy(copy + i, original);
+			keep_code_coherent(order->set, copy + i, original);
 		}
 		cond_resched();
 	}

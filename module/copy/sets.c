@@ -124,7 +124,8 @@ static void unlist(struct nh_copies *copies, struct nh_copy_set *set, struct lis
 {
 	lockdep_assert_held(&copies->sets.xa_lock);
 	__xa_erase(&copies->sets, set->start / NH_REGION_SIZE);
-	WRITE_ONCE(set->dead, true);
+	scoped_guard(spinlock, &set->reading)
+		WRITE_ONCE(set->dead, true);
 	if (!set->ready)
 		return;
 	list_move_tail(&set->link, doomed);

@@ -10,8 +10,10 @@ struct nh_copy_set {
 	struct rcu_head rcu;
 	unsigned long start;
 	bool huge;
+	bool executable;		/* some of it; a mapping that becomes so drops the set */
 	bool ready;
 	bool dead;			/* unlisted; unless it was ready, the builder frees it */
+	spinlock_t reading;		/* held to read an original, and to unlist the set */
 	struct task_struct *freezer;	/* the builder, while it freezes the originals */
 	struct nh_nodes nodes;
 	DECLARE_BITMAP(pages, NH_REGION_PAGES);

@@ -5,6 +5,7 @@
 #include <ucontext.h>
 
 #include "../lib/copies.h"
+#include "../lib/frames.h"
 #include "lib/safety.h"
 
 #define THP		"/sys/kernel/mm/transparent_hugepage/"
@@ -186,6 +187,29 @@ TEST_F(arm64, code_runs_from_its_copies_until_it_is_rewritten)
 	EXPECT_EQ(table.bytes, copied_bytes(&table));
 
 	write_function(&function, 2);
+	team_run(call_function, &function);
+}
+
+/* In /proc/kpageflags: the kernel takes the page to be coherent with the instruction cache. */
+#define KPF_CLEAN_FOR_CODE	38
+
+/* The emulator has no caches, so this asks the kernel what it is going to do. */
+TEST_F(arm64, code_that_was_copied_as_data_is_cleaned_before_it_runs)
+{
+	struct table table = { .start = small_pages(REGION), .bytes = REGION };
+	struct function function = { .code = (uint32_t *)table.start };
+
+	MUST(mprotect(table.start, table.bytes, PROT_READ | PROT_EXEC));
+	MUST(mprotect(table.start, table.bytes, PROT_READ | PROT_WRITE));
+	write_function(&function, 1);
+	ASSERT_TRUE(frame_has_flag(frame_of(table.start), KPF_CLEAN_FOR_CODE));
+	opt_in(0);
+	wait_for_advised_copies(&table);
+	EXPECT_FALSE(frame_has_flag(frame_of(table.start), KPF_CLEAN_FOR_CODE));
+
+	MUST(mprotect(table.start, table.bytes, PROT_READ | PROT_EXEC));
+	EXPECT_EQ(0, copied_bytes(&table));
+	EXPECT_TRUE(frame_has_flag(frame_of(table.start), KPF_CLEAN_FOR_CODE));
 	team_run(call_function, &function);
 }
 

@@ -74,8 +74,8 @@ static inline bool nh_grants_no_more(u64 leaf, u64 wanted, int level);
  * fault, and is passed on.
  */
 static inline enum numahome_miss nh_classify_fault(u64 primary, unsigned int access);
-/* @copy has its contents and is about to be mapped. @original is frozen. */
-static inline void nh_finish_copy(struct page *copy, struct page *original);
+/* Let instruction fetches see what data accesses see in @page. */
+static inline void nh_sync_code(struct page *page);
 
 #if defined(CONFIG_X86_64)
 #include "x86.h"

@@ -126,15 +126,9 @@ static inline enum numahome_miss nh_classify_fault(u64 primary, unsigned int acc
 	return access & NUMAHOME_ACCESS_DENIED ? NUMAHOME_MISS_REAL : NUMAHOME_MISS_FILLED;
 }
 
-/*
- * Any mapping may become executable. A program that has written code cleans the caches by its
- * address, which from now on may reach only the copy.
- */
-static inline void nh_finish_copy(struct page *copy, struct page *original)
+static inline void nh_sync_code(struct page *page)
 {
-	numahome_sync_code(copy);
-	if (PageAnon(original))
-		numahome_sync_code(original);
+	numahome_sync_code(page);
 }
 
 #endif /* NUMAHOME_MMU_ARCH_ARM64_H */

@@ -123,7 +123,7 @@ static inline enum numahome_miss nh_classify_fault(u64 primary, unsigned int acc
 	return access & NUMAHOME_ACCESS_DENIED ? NUMAHOME_MISS_REAL : NUMAHOME_MISS_FILLED;
 }
 
-static inline void nh_finish_copy(struct page *copy, struct page *original)
+static inline void nh_sync_code(struct page *page)
 {
 }
 
