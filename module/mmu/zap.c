@@ -140,9 +140,12 @@ void nh_zap_node(struct nh_zap *zap, int node, unsigned long start, unsigned lon
 
 void nh_zap_range(struct nh_zap *zap, unsigned long start, unsigned long end)
 {
+	struct nh_nodes nodes;
+
 	/* A replica that is starting is either seen here, or its fills see what the caller did. */
-	smp_mb();
-	nh_nodes_for_each(node, nh_mmu_nodes(zap->mmu))
+	scoped_guard(raw_spinlock_irqsave, &zap->mmu->gate.lock)
+		nodes = nh_mmu_nodes(zap->mmu);
+	nh_nodes_for_each(node, nodes)
 		nh_zap_node(zap, node, start, end);
 }
 
