@@ -202,12 +202,24 @@ static s64 carry_out(struct sim_movers *movers, struct sim_world *world, const s
 	return end_ns;
 }
 
+/* Its own node's, or else the next that has work. NULL if none has. */
+static GQueue *find_queue(struct sim_movers *movers, int nr_nodes, int mover)
+{
+	for (int i = 0; i < nr_nodes; i++) {
+		GQueue *queue = &movers->queues[(mover + i) % nr_nodes];
+
+		if (queue->length)
+			return queue;
+	}
+	return NULL;
+}
+
 /* @mover is free. */
 void sim_movers_step(struct sim_movers *movers, struct sim_world *world, int mover)
 {
-	GQueue *queue = &movers->queues[mover % world->machine.nr_nodes];
+	GQueue *queue = find_queue(movers, world->machine.nr_nodes, mover);
 
-	if (!queue->length) {
+	if (!queue) {
 		movers->busy &= ~(1ULL << mover);
 	} else if (world->budgets.bandwidth_clock_ns > world->now_ns) {
 		movers->free_at_ns[mover] = world->budgets.bandwidth_clock_ns;

@@ -8,7 +8,7 @@
 #define SIM_MAX_MOVERS	64
 #define SIM_NO_MOVER	(-1)
 
-/* Mover n works for node n % nr_nodes. */
+/* Mover n works for node n % nr_nodes first. */
 struct sim_movers {
 	GQueue queues[NH_MAX_NODES];
 	s64 node_clock_ns[NH_MAX_NODES];	/* until when its bandwidth is taken */

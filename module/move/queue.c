@@ -153,6 +153,21 @@ static bool is_empty(struct nh_lane *lane)
 }
 
 /*
+ * A node's kthreads help the others once their own lane is empty: the next pass waits for the
+ * longest lane, and a coupled job for the thread that loses its CPU the longest. NULL if all are.
+ */
+static struct nh_lane *find_lane(struct nh_movers *movers, int id)
+{
+	for (int i = 0; i < nh_nr_nodes; i++) {
+		struct nh_lane *lane = &movers->lanes[(nh_worker_node(id) + i) % nh_nr_nodes];
+
+		if (!is_empty(lane))
+			return lane;
+	}
+	return NULL;
+}
+
+/*
  * The bandwidth cap counts only what arrives, so the time of the rest counts as scanning.
  * Returns the delay that this calls for.
  */
@@ -199,23 +214,23 @@ static unsigned long move_next(struct nh_movers *movers, struct nh_lane *lane, i
 
 /*
  * One batch each time, so that the jobs on this kthread take turns. A kthread stops only when
- * it holds no move and finds the lane empty, so the last to stop leaves none behind.
+ * it holds no move and finds each lane empty, so the last to stop leaves none behind.
  */
 static void run_lane(struct nh_works *works, int id)
 {
 	struct nh_movers *movers = container_of(works, struct nh_movers, works);
-	struct nh_lane *lane = &movers->lanes[nh_worker_node(id)];
+	struct nh_lane *lane = find_lane(movers, id);
 	u64 before = task_sched_runtime(current);
 	unsigned long delay = 0;
 
 	nh_worker_take_turns_on(id, movers->cpus);
-	if (nh_run() == NH_RUN_WORK)
+	if (lane && nh_run() == NH_RUN_WORK)
 		delay = move_next(movers, lane, id);
-	else
+	else if (lane)
 		drain(lane);
 	nh_count(movers->mmu->client, NUMAHOME_MIGRATE_NS, task_sched_runtime(current) - before);
 
-	if (!is_empty(lane))
+	if (find_lane(movers, id))
 		nh_works_queue(works, id, delay);
 	else if (atomic_dec_and_test(&movers->nr_busy))
 		movers->ops->idle(movers);
