@@ -225,23 +225,54 @@ static size_t first_batch(const struct parts *parts)
 	die("no batch was recorded");
 }
 
-TEST_F(movers, take_the_hottest_region_first)
+/* With one kthread on each node, and one pass that finds all there is to move. */
+static struct job *start_in_one_pass(struct job wanted)
 {
 	struct job *job;
 
-	/* One kthread, and windows that hold many rounds of the work. */
 	set_tunable("migrate_mib_per_s", 19);
 	set_tunable("scan_window_min_ms", 500);
-	job = job_start((struct job) {
-		.bytes = nr_nodes * PART_BYTES, .work = use_unevenly, .unmanaged = true,
-	});
-	/* The first pass must find both halves. */
+	wanted.bytes = nr_nodes * PART_BYTES;
+	wanted.unmanaged = true;
+	job = job_start(wanted);
 	set_tunable("run", 0);
-	ASSERT_EQ(0, try_attach(job->pid, NUMAHOME_MANAGE));
+	if (try_attach(job->pid, NUMAHOME_MANAGE))
+		die("cannot attach to the job");
 	job_wait_rounds(job, 2);
 	set_tunable("run", 1);
+	return job;
+}
+
+TEST_F(movers, take_the_hottest_region_first)
+{
+	struct job *job = start_in_one_pass((struct job) { .work = use_unevenly });
+
 	ASSERT_TRUE(EVENTUALLY(job_part_percent_on(job, nr_nodes - 1, NODE_BIT(wide_node)) > 50));
 	EXPECT_GE(first_batch(&job->parts), job->parts.part_bytes / 2);
+	job_finish(job);
+}
+
+/* The last node uses all of the first one's part, and the first one region of the last one's. */
+static void trade_unevenly(struct worker *worker)
+{
+	const struct parts *parts = worker->arg;
+	int last = nr_nodes - 1;
+
+	for (size_t at = 0; worker->index == last && at < parts->part_bytes; at += PAGE)
+		READ_ONCE(part_of(parts, 0)[at]);
+	for (size_t at = 0; worker->index == 0 && at < HUGE_PAGE; at += PAGE)
+		READ_ONCE(part_of(parts, last)[at]);
+}
+
+TEST_F(movers, help_another_node_when_their_own_is_done)
+{
+	struct job *job = start_in_one_pass((struct job) {
+		.work = trade_unevenly, .at_home = true,
+	});
+
+	ASSERT_TRUE(EVENTUALLY(job_part_percent_on(job, 0, NODE_BIT(wide_node)) > 90));
+	EXPECT_GT(count_records(text("%s-", name_of(nodes[0], 0))),
+		  count_records(text(" node=%d ", nodes[0])));
 	job_finish(job);
 }
 
