@@ -330,7 +330,8 @@ void sim_scanner_step(struct sim_scanner *scanner, struct sim_world *world,
 		scanner->next_ns = pay(scanner, world);
 		if (scanner->end < scanner->regions->len)
 			break;
-		if (!nh_decide_worth_moving(&world->policy))
+		if ((!scanner->first && nh_pace_put_moves_off(&world->policy)) ||
+		    !nh_decide_worth_moving(&world->policy))
 			sim_movers_discard(movers, false);
 		sim_movers_start(movers, &world->machine, scanner->next_ns);
 		break;

@@ -18,6 +18,7 @@ void nh_pace_restart(struct nh_policy *policy)
 	pace->working = true;
 	pace->last_pending = 0;
 	pace->most_pending = 0;
+	pace->first_pass = pace->nr_passes;
 	policy->turns = (struct nh_turns){};
 	/* A process that has been looked at before is in less of a hurry. */
 	policy->sample.cautious = pace->nr_passes;
@@ -202,6 +203,28 @@ unsigned int nh_pace_rest_in_pass(const struct nh_policy *policy)
 	    (work >= NH_HURRY_PAGES && nh_pages_matter(work, pass->touched)))
 		return 0;
 	return pace->period_ms;
+}
+
+/*
+ * A look's first window sees only a part of a sweep, so the first verdicts cover only that part,
+ * and unevenly. Nothing is scanned while pages move. If the whole pass is one window, it is quicker
+ * to wait for the next and give all nodes all their moves. If so, the caller discards the moves.
+ */
+bool nh_pace_put_moves_off(struct nh_policy *policy)
+{
+	struct nh_pass *pass = &policy->pass;
+
+	if (policy->pace.nr_passes + 1 != policy->pace.first_pass + policy->rules.hot_windows ||
+	    pass->pending <= pass->planned / NH_PUT_OFF_PENDING_ONE_IN ||
+	    !nh_pages_matter(pass->pending, pass->touched))
+		return false;
+	/* The loads have been changed as planned, and the next pass would spread too little. */
+	if (policy->now_ms < policy->pace.spreading_until_ms)
+		return false;
+	pass->pending += pass->planned;
+	pass->misplaced -= min(pass->misplaced, pass->planned);
+	pass->planned = 0;
+	return true;
 }
 
 /* Moving a large job takes longer than the time that is meant for what it leaves behind. */

@@ -129,6 +129,8 @@
 #define NH_MATTERS_ONE_IN		256
 /* For so long after real work, the last few stragglers are worth moving too. */
 #define NH_FINISHING_MS			2000
+/* A look's first moves wait for one more window if that may add so much to them. */
+#define NH_PUT_OFF_PENDING_ONE_IN	4
 /* A split counts as this much work: who owns its parts is not yet known, and some will stay. */
 #define NH_SPLIT_PAGES			(NH_REGION_PAGES / 2)
 /* Spreading needs a gap beyond the noise of a window, and one that the move does not reverse. */

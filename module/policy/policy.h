@@ -40,6 +40,7 @@ void nh_pace_close_region(struct nh_policy *policy, struct nh_region *region);
 void nh_pace_end_window(struct nh_policy *policy, struct nh_nodes nodes, bool covered_all);
 
 unsigned int nh_pace_rest_in_pass(const struct nh_policy *policy);
+bool nh_pace_put_moves_off(struct nh_policy *policy);
 void nh_pace_end_pass(struct nh_policy *policy);
 bool nh_pace_may_suspend(const struct nh_policy *policy, unsigned int new_regions);
 unsigned int nh_pace_shortest_rest(unsigned int rest_ms);
