@@ -28,7 +28,7 @@ struct nh_vitals {
 	u64 resident;
 	u64 watched;		/* in the regions that there is evidence on */
 	u64 copies;
-	u64 tables;		/* of the replicas */
+	u64 tables;		/* of the replicas, in regions that they can map */
 	struct nh_nodes nodes;	/* where its threads are, or last were */
 	bool tickless;		/* one of them is on a CPU that is meant to take no interrupts */
 	bool fits;		/* the memory for watching is within its job's quota */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "../base/tunables.h"
+#include "../mmu/arch/arch.h"
 #include "duty.h"
 #include "pass.h"
 
@@ -16,7 +17,8 @@ static struct nh_vitals read_vitals(struct nh_scan *scan)
 		.moved = PHYS_PFN(nh_counters_read(scan->client->counters, NUMAHOME_MOVED_BYTES)),
 		.resident = resident.anon + resident.other,
 		.watched = scan->regions.count * NH_REGION_PAGES,
-		.tables = PHYS_PFN(nh_mmu_table_bytes(scan->mmu, nh_all_nodes())),
+		.tables = PHYS_PFN(nh_mmu_table_bytes(scan->mmu, nh_all_nodes())) *
+			  NH_REGIONS_PER_TABLE,
 		.asked = atomic64_read(&scan->asked),
 		.nodes = scan->bounds.thread_nodes,
 		.tickless = scan->bounds.tickless,
