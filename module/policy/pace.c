@@ -18,7 +18,6 @@ void nh_pace_restart(struct nh_policy *policy)
 	pace->working = true;
 	pace->last_pending = 0;
 	pace->most_pending = 0;
-	pace->first_pass = pace->nr_passes;
 	policy->turns = (struct nh_turns){};
 	/* A process that has been looked at before is in less of a hurry. */
 	policy->sample.cautious = pace->nr_passes;
@@ -206,15 +205,16 @@ unsigned int nh_pace_rest_in_pass(const struct nh_policy *policy)
 }
 
 /*
- * A look's first window sees only a part of a sweep, so the first verdicts cover only that part,
- * and unevenly. Nothing is scanned while pages move. If the whole pass is one window, it is quicker
- * to wait for the next and give all nodes all their moves. If so, the caller discards the moves.
+ * The first window sees only a part of a sweep, so the first verdicts cover only that part. Nothing
+ * is scanned while pages move. If the whole pass is one window, it is quicker to wait for the next
+ * and move all at once; the caller then discards the moves. That happens once in a process's life,
+ * or one with little credit might end each look before its first move.
  */
 bool nh_pace_put_moves_off(struct nh_policy *policy)
 {
 	struct nh_pass *pass = &policy->pass;
 
-	if (policy->pace.nr_passes + 1 != policy->pace.first_pass + policy->rules.hot_windows ||
+	if (policy->pace.nr_passes + 1 != policy->rules.hot_windows || !pass->planned ||
 	    pass->pending <= pass->planned / NH_PUT_OFF_PENDING_ONE_IN ||
 	    !nh_pages_matter(pass->pending, pass->touched))
 		return false;
@@ -224,6 +224,7 @@ bool nh_pace_put_moves_off(struct nh_policy *policy)
 	pass->pending += pass->planned;
 	pass->misplaced -= min(pass->misplaced, pass->planned);
 	pass->planned = 0;
+	pass->decided_at_ms = policy->now_ms;
 	return true;
 }
 

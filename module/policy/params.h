@@ -129,7 +129,7 @@
 #define NH_MATTERS_ONE_IN		256
 /* For so long after real work, the last few stragglers are worth moving too. */
 #define NH_FINISHING_MS			2000
-/* A look's first moves wait for one more window if that may add so much to them. */
+/* A process's first moves wait for one more window if that may add so much to them. */
 #define NH_PUT_OFF_PENDING_ONE_IN	4
 /* A split counts as this much work: who owns its parts is not yet known, and some will stay. */
 #define NH_SPLIT_PAGES			(NH_REGION_PAGES / 2)
@@ -261,7 +261,7 @@
 #define NH_MIN_ALLOWANCE		512
 /* A process that has settled keeps this much of it: enough to refill after one fork. */
 #define NH_SETTLED_CREDIT_ONE_IN	2
-/* What filling one table takes. */
+/* What filling one region takes. */
 #define NH_REFILL_TOLL \
 	(NH_MISS_TOLL + NH_BOUNCE_TOLL + NH_REGION_PAGES / NH_PAGES_PER_TOLL)
 /* A process that is always busy in the kernel is watched for this share of the time. */

@@ -54,7 +54,6 @@ struct nh_pace {
 	unsigned int patience;
 	bool working;			/* pages move, or may soon */
 	unsigned long nr_passes;
-	unsigned long first_pass;	/* of this look */
 	unsigned int nr_arrivals;	/* accessors that are new or back, since the last pass */
 	bool refilling;			/* the last growth was only the refills after a zap */
 	u64 last_pending;

@@ -193,20 +193,30 @@ static bool is_put_off(struct nh_policy *policy, u64 planned, u64 pending)
 	return put_off;
 }
 
-static void a_looks_first_moves_wait_once_for_the_rest(struct kunit *test)
+static void the_first_moves_wait_once_for_the_rest(struct kunit *test)
 {
 	struct nh_policy *policy = test->priv;
 
 	policy->rules.hot_windows = 2;
-	for (int look = 0; look < 2; look++) {
-		KUNIT_EXPECT_FALSE(test, is_put_off(policy, 0, PAGES / 4));
-		KUNIT_EXPECT_TRUE(test, is_put_off(policy, PAGES / 4, PAGES / 2));
-		KUNIT_EXPECT_EQ(test, policy->pace.period_ms, MIN_MS);
-		KUNIT_EXPECT_EQ(test, policy->pace.refused_until_ms, 0);
+	policy->now_ms = 1000;
+	KUNIT_EXPECT_FALSE(test, is_put_off(policy, 0, PAGES / 4));
+	policy->pace.finishing_until_ms = 500;
+	KUNIT_EXPECT_TRUE(test, is_put_off(policy, PAGES / 4, PAGES / 2));
+	KUNIT_EXPECT_EQ(test, policy->pace.period_ms, MIN_MS);
+	KUNIT_EXPECT_EQ(test, policy->pace.refused_until_ms, 0);
+	KUNIT_EXPECT_EQ(test, policy->pace.finishing_until_ms, 500);
+	KUNIT_EXPECT_FALSE(test, is_put_off(policy, PAGES / 4, PAGES / 2));
+
+	nh_pace_restart(policy);
+	for (int pass = 0; pass < 3; pass++)
 		KUNIT_EXPECT_FALSE(test, is_put_off(policy, PAGES / 4, PAGES / 2));
-		nh_pace_restart(policy);
-	}
-	KUNIT_EXPECT_FALSE(test, is_put_off(policy, 0, PAGES / 2));
+}
+
+static void the_first_moves_do_not_wait_for_a_few_more(struct kunit *test)
+{
+	struct nh_policy *policy = test->priv;
+
+	policy->rules.hot_windows = 1;
 	KUNIT_EXPECT_FALSE(test, is_put_off(policy, PAGES / 2, PAGES / 16));
 }
 
@@ -218,7 +228,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_settled_job_backs_off_and_a_new_phase_wakes_it),
 	KUNIT_CASE(evidence_that_leads_nowhere_is_given_up),
 	KUNIT_CASE(phases_that_come_and_go_wear_patience_out),
-	KUNIT_CASE(a_looks_first_moves_wait_once_for_the_rest),
+	KUNIT_CASE(the_first_moves_wait_once_for_the_rest),
+	KUNIT_CASE(the_first_moves_do_not_wait_for_a_few_more),
 	KUNIT_CASE(bursts_are_cooler_than_steady_use),
 	KUNIT_CASE(heat_follows_the_rate_and_fits_its_range),
 	{}
