@@ -28,7 +28,9 @@ static uint64_t word_in_file(const char *path, uint64_t index)
 
 uint64_t frame_of(const void *address)
 {
-	return word_in_file("/proc/self/pagemap", (uintptr_t)address / PAGE) & PAGEMAP_FRAME;
+	uint64_t page = (uintptr_t)address / getpagesize();
+
+	return word_in_file("/proc/self/pagemap", page) & PAGEMAP_FRAME;
 }
 
 bool frame_has_flag(uint64_t frame, int flag)
