@@ -330,8 +330,7 @@ void sim_scanner_step(struct sim_scanner *scanner, struct sim_world *world,
 		scanner->next_ns = pay(scanner, world);
 		if (scanner->end < scanner->regions->len)
 			break;
-		if ((!scanner->first && nh_pace_put_moves_off(&world->policy)) ||
-		    !nh_decide_worth_moving(&world->policy))
+		if (!nh_pace_worth_moving(&world->policy, !scanner->first))
 			sim_movers_discard(movers, false);
 		sim_movers_start(movers, &world->machine, scanner->next_ns);
 		break;

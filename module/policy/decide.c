@@ -145,16 +145,3 @@ void nh_decide_actions(struct nh_policy *policy, struct nh_region *region,
 	nh_plan(policy, region, decision);
 	check_quiet(policy, region, decision);
 }
-
-/* Once the last slice is decided: should the moves and splits be made? Copies always are. */
-bool nh_decide_worth_moving(struct nh_policy *policy)
-{
-	/* In restless memory, a few pages have found a new owner in every pass. */
-	u64 least = nh_sample_is_restless(policy) ? NH_REGION_PAGES : 0;
-
-	policy->pass.decided_at_ms = policy->now_ms;
-	if (policy->pass.planned >= least &&
-	    nh_pages_matter(policy->pass.planned, policy->pass.touched))
-		policy->pace.finishing_until_ms = policy->now_ms + NH_FINISHING_MS;
-	return policy->now_ms < policy->pace.finishing_until_ms;
-}

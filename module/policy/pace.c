@@ -207,10 +207,10 @@ unsigned int nh_pace_rest_in_pass(const struct nh_policy *policy)
 /*
  * The first window sees only a part of a sweep, so the first verdicts cover only that part. Nothing
  * is scanned while pages move. If the whole pass is one window, it is quicker to wait for the next
- * and move all at once; the caller then discards the moves. That happens once in a process's life,
- * or one with little credit might end each look before its first move.
+ * and move all at once. That happens once in a process's life, or one with little credit might end
+ * each look before its first move.
  */
-bool nh_pace_put_moves_off(struct nh_policy *policy)
+static bool put_moves_off(struct nh_policy *policy)
 {
 	struct nh_pass *pass = &policy->pass;
 
@@ -224,8 +224,25 @@ bool nh_pace_put_moves_off(struct nh_policy *policy)
 	pass->pending += pass->planned;
 	pass->misplaced -= min(pass->misplaced, pass->planned);
 	pass->planned = 0;
-	pass->decided_at_ms = policy->now_ms;
 	return true;
+}
+
+/*
+ * Once the last slice is decided: should the moves and splits be made? Copies always are.
+ * They @may_wait if another pass takes only one short window.
+ */
+bool nh_pace_worth_moving(struct nh_policy *policy, bool may_wait)
+{
+	/* In restless memory, a few pages have found a new owner in every pass. */
+	u64 least = nh_sample_is_restless(policy) ? NH_REGION_PAGES : 0;
+
+	policy->pass.decided_at_ms = policy->now_ms;
+	if (may_wait && put_moves_off(policy))
+		return false;
+	if (policy->pass.planned >= least &&
+	    nh_pages_matter(policy->pass.planned, policy->pass.touched))
+		policy->pace.finishing_until_ms = policy->now_ms + NH_FINISHING_MS;
+	return policy->now_ms < policy->pace.finishing_until_ms;
 }
 
 /* Moving a large job takes longer than the time that is meant for what it leaves behind. */

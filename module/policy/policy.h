@@ -40,7 +40,7 @@ void nh_pace_close_region(struct nh_policy *policy, struct nh_region *region);
 void nh_pace_end_window(struct nh_policy *policy, struct nh_nodes nodes, bool covered_all);
 
 unsigned int nh_pace_rest_in_pass(const struct nh_policy *policy);
-bool nh_pace_put_moves_off(struct nh_policy *policy);
+bool nh_pace_worth_moving(struct nh_policy *policy, bool may_wait);
 void nh_pace_end_pass(struct nh_policy *policy);
 bool nh_pace_may_suspend(const struct nh_policy *policy, unsigned int new_regions);
 unsigned int nh_pace_shortest_rest(unsigned int rest_ms);
@@ -60,7 +60,6 @@ bool nh_decide_review(struct nh_policy *policy, struct nh_region *region,
 		      struct nh_decision *decision);
 void nh_decide_actions(struct nh_policy *policy, struct nh_region *region,
 		       struct nh_decision *decision);
-bool nh_decide_worth_moving(struct nh_policy *policy);
 
 /* Outcome: what became of an action (outcome.c). */
 void nh_outcome_note(struct nh_policy *policy, struct nh_region *region,

@@ -213,8 +213,7 @@ static unsigned long step(struct nh_scan *scan, int node, bool urgent)
 		/* A slice is mostly one node's memory, and would keep only its mover busy. */
 		if (scan->last != ULONG_MAX)
 			break;
-		if ((!scan->first && nh_pace_put_moves_off(&scan->policy)) ||
-		    !nh_decide_worth_moving(&scan->policy))
+		if (!nh_pace_worth_moving(&scan->policy, !scan->first))
 			nh_movers_discard(&scan->movers, false);
 		if (nh_movers_start(&scan->movers, &scan->cpus))
 			return HANDED_OVER;

@@ -188,7 +188,7 @@ static bool is_put_off(struct nh_policy *policy, u64 planned, u64 pending)
 	policy->pass.misplaced = planned;
 	policy->pass.planned = planned;
 	policy->pass.pending = pending;
-	put_off = nh_pace_put_moves_off(policy);
+	put_off = !nh_pace_worth_moving(policy, true) && policy->pass.pending > pending;
 	nh_pace_end_pass(policy);
 	return put_off;
 }

@@ -360,7 +360,7 @@ void placer_begin_pass(struct placer *placer, const struct spans *spans, struct 
 	for (size_t i = 0; i < tracts->count; i++)
 		if (nh_region_is_in_use(&tracts->list[i]->region))
 			decide(&pass, tracts->list[i]);
-	if (!nh_decide_worth_moving(pass.policy))
+	if (!nh_pace_worth_moving(pass.policy, false))
 		placer->nr_orders = 0;
 }
 
