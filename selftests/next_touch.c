@@ -77,6 +77,17 @@ TEST_F(armed, write_moves_once)
 	EXPECT_TRUE(holds(start, BYTES, 1));
 }
 
+TEST_F(armed, write_after_the_move_takes_no_fault)
+{
+	long faults;
+
+	ASSERT_TRUE(moves_on_reading(start, BYTES, away));
+	faults = faults_of_thread();
+	write_pages(start, BYTES);
+	/* Not 0: the count includes the first use of a page of code or stack. */
+	EXPECT_LT(faults_of_thread() - faults, 20);
+}
+
 TEST_F(armed, local_touch_disarms_only_what_it_touches)
 {
 	long local = global_stat("next_touch_local_bytes");

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Pages that have several mappings, at the default settings. */
-#include <sys/resource.h>
-
 #include "lib/harness.h"
 #include "lib/touch.h"
 
@@ -297,14 +295,6 @@ FIXTURE_TEARDOWN(stranger) {}
 
 static struct parts private;
 static long private_faults;
-
-static long faults_of_thread(void)
-{
-	struct rusage usage;
-
-	MUST(getrusage(RUSAGE_THREAD, &usage));
-	return usage.ru_minflt;
-}
 
 static void use_segment_and_private(struct worker *worker)
 {

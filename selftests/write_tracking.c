@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 
 #include "lib/harness.h"
+#include "lib/touch.h"
 
 /* From Linux 6.7, which is newer than some distributions' headers. */
 #ifndef PAGEMAP_SCAN
@@ -140,6 +141,27 @@ TEST_F(tracking, survives_migration)
 		EXPECT_EQ(bytes, huge_bytes(area.start, bytes));
 	if (variant->managed)
 		EXPECT_GT(COUNTER(FILLS), 0);
+}
+
+TEST_F(tracking, survives_next_touch)
+{
+	struct area area = { map_filled(HUGE_PAGE, variant->pages, nodes[0]), HUGE_PAGE };
+	int tracker = track_writes(&area);
+	int pagemap = MUST(open("/proc/self/pagemap", O_RDONLY));
+
+	NEED(tracker >= 0, "needs asynchronous userfaultfd write protection");
+	NEED_FEATURE("next-touch");
+	if (variant->managed)
+		opt_in(NUMAHOME_OBSERVE);
+	collect_writes(pagemap, &area);
+	arm(area.start, area.bytes);
+	read_from(nodes[1], area.start, area.bytes);
+	ASSERT_TRUE(all_on_node(area.start, area.bytes, nodes[1]));
+	EXPECT_EQ(0, collect_writes(pagemap, &area));
+
+	arm(area.start, area.bytes);
+	write_from(nodes[0], area.start, area.bytes);
+	EXPECT_EQ(area.bytes / PAGE, collect_writes(pagemap, &area));
 }
 
 TEST_HARNESS_MAIN

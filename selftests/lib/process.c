@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -100,4 +101,12 @@ void become_nobody(void)
 	/* A change of user resets both. */
 	MUST(prctl(PR_SET_DUMPABLE, 1));
 	MUST(prctl(PR_SET_PDEATHSIG, death_signal));
+}
+
+long faults_of_thread(void)
+{
+	struct rusage usage;
+
+	MUST(getrusage(RUSAGE_THREAD, &usage));
+	return usage.ru_minflt;
 }

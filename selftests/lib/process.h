@@ -30,4 +30,7 @@ void *map_shared(size_t bytes);
 /* Drops root for good. */
 void become_nobody(void);
 
+/* The minor faults of the caller. Misses in replicas do not count. */
+long faults_of_thread(void);
+
 #endif

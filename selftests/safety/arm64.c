@@ -15,6 +15,8 @@
 /* What a run of entries with the contiguous hint maps, and what one entry above them does. */
 #define CONTIGUOUS	((getpagesize() == PAGE ? 16 : 32) * BASE_PAGE)
 #define BLOCK		(BASE_PAGE * BASE_PAGE / sizeof(long))
+/* NUMAHOME_TLBI_SPANS in the kernel */
+#define TLBI_SPANS	32
 #define ARRAY_BYTES	(nr_nodes * 32 * MIB)
 
 FIXTURE(arm64) {};
@@ -110,6 +112,32 @@ TEST_F(arm64, blocks_come_home)
 	size_t bytes = (ARRAY_BYTES + BLOCK - 1) & -BLOCK;
 
 	expect_to_come_home(_metadata, folios(bytes, BLOCK), bytes);
+}
+
+/* Each mapper is aged and unmapped, also those that a batch has no span of addresses for. */
+TEST_F(arm64, pages_come_home_that_many_processes_map)
+{
+	struct parts parts = divide_into_parts(nr_nodes * REGION);
+	pid_t mappers[TLBI_SPANS + 1];
+	struct team *team;
+
+	parts.start = fill_on_first_node(map_shared(parts.bytes), parts.bytes);
+	opt_in(0);
+	for (size_t i = 0; i < ARRAY_SIZE(mappers); i++) {
+		mappers[i] = fork_child();
+		if (!mappers[i]) {
+			read_pages(parts.start, parts.bytes);
+			_exit(raise(SIGSTOP) || !holds(parts.start, parts.bytes, 0));
+		}
+		MUST(waitpid(mappers[i], NULL, WUNTRACED));
+	}
+	team = team_start(write_own_part, &parts);
+	EXPECT_TRUE(comes_home(&parts));
+	team_stop(team);
+	for (size_t i = 0; i < ARRAY_SIZE(mappers); i++) {
+		MUST(kill(mappers[i], SIGCONT));
+		EXPECT_EQ(0, wait_child(mappers[i]));
+	}
 }
 
 TEST_F(arm64, next_touch_takes_each_page_to_its_first_user)
