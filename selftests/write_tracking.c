@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* PAGEMAP_SCAN reports exactly the pages that were written, even while they move. */
+/* PAGEMAP_SCAN and soft-dirty bits report the pages that were written, even while they move. */
 #include <linux/fs.h>
 #include <linux/userfaultfd.h>
 #include <sys/ioctl.h>
@@ -26,6 +26,7 @@ struct pm_scan_arg {
 #endif
 
 #define ROUNDS	200
+#define PAGEMAP_SOFT_DIRTY	(1ULL << 55)
 
 struct area {
 	char *start;
@@ -141,6 +142,43 @@ TEST_F(tracking, survives_migration)
 		EXPECT_EQ(bytes, huge_bytes(area.start, bytes));
 	if (variant->managed)
 		EXPECT_GT(COUNTER(FILLS), 0);
+}
+
+static int count_soft_dirty(int pagemap, const struct area *area)
+{
+	uint64_t entries[HUGE_PAGE / PAGE];
+	size_t pages = area->bytes / PAGE;
+	int dirty = 0;
+
+	MUST(pread(pagemap, entries, pages * sizeof(*entries),
+		   (uintptr_t)area->start / PAGE * sizeof(*entries)));
+	for (size_t page = 0; page < pages; page++)
+		dirty += !!(entries[page] & PAGEMAP_SOFT_DIRTY);
+	return dirty;
+}
+
+TEST_F(tracking, by_soft_dirty_bits_survives_migration)
+{
+	size_t bytes = variant->pages == HUGE_PAGES ? HUGE_PAGE : 64 * PAGE;
+	struct area area = { map_filled(bytes, variant->pages, nodes[0]), bytes };
+	int pagemap = MUST(open("/proc/self/pagemap", O_RDONLY));
+	struct team *team;
+	int missed = 0;
+
+	NEED(count_soft_dirty(pagemap, &area), "needs CONFIG_MEM_SOFT_DIRTY");
+	if (variant->managed)
+		opt_in(0);
+	team = team_start(move_back_and_forth, &area);
+	team_wait_rounds(team, 1);
+	for (int round = 0; round < ROUNDS; round++) {
+		/* The last writes waited for one migration; let the next begin. */
+		nap_ms(1);
+		write_text("/proc/self/clear_refs", "4");
+		write_pages(area.start, bytes);
+		missed += bytes / PAGE - count_soft_dirty(pagemap, &area);
+	}
+	team_stop(team);
+	EXPECT_EQ(0, missed);
 }
 
 TEST_F(tracking, survives_next_touch)
