@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
+#include "lib/frames.h"
 #include "lib/harness.h"
 #include "lib/touch.h"
 
@@ -26,7 +27,6 @@ struct pm_scan_arg {
 #endif
 
 #define ROUNDS	200
-#define PAGEMAP_SOFT_DIRTY	(1ULL << 55)
 
 struct area {
 	char *start;
@@ -144,28 +144,14 @@ TEST_F(tracking, survives_migration)
 		EXPECT_GT(COUNTER(FILLS), 0);
 }
 
-static int count_soft_dirty(int pagemap, const struct area *area)
-{
-	uint64_t entries[HUGE_PAGE / PAGE];
-	size_t pages = area->bytes / PAGE;
-	int dirty = 0;
-
-	MUST(pread(pagemap, entries, pages * sizeof(*entries),
-		   (uintptr_t)area->start / PAGE * sizeof(*entries)));
-	for (size_t page = 0; page < pages; page++)
-		dirty += !!(entries[page] & PAGEMAP_SOFT_DIRTY);
-	return dirty;
-}
-
 TEST_F(tracking, by_soft_dirty_bits_survives_migration)
 {
 	size_t bytes = variant->pages == HUGE_PAGES ? HUGE_PAGE : 64 * PAGE;
 	struct area area = { map_filled(bytes, variant->pages, nodes[0]), bytes };
-	int pagemap = MUST(open("/proc/self/pagemap", O_RDONLY));
 	struct team *team;
 	int missed = 0;
 
-	NEED(count_soft_dirty(pagemap, &area), "needs CONFIG_MEM_SOFT_DIRTY");
+	NEED(soft_dirty_pages(area.start, bytes), "needs CONFIG_MEM_SOFT_DIRTY");
 	if (variant->managed)
 		opt_in(0);
 	team = team_start(move_back_and_forth, &area);
@@ -175,7 +161,7 @@ TEST_F(tracking, by_soft_dirty_bits_survives_migration)
 		nap_ms(1);
 		write_text("/proc/self/clear_refs", "4");
 		write_pages(area.start, bytes);
-		missed += bytes / PAGE - count_soft_dirty(pagemap, &area);
+		missed += bytes / PAGE - soft_dirty_pages(area.start, bytes);
 	}
 	team_stop(team);
 	EXPECT_EQ(0, missed);

@@ -7,6 +7,7 @@
 #include "util.h"
 
 #define PAGEMAP_FRAME ((1ULL << 55) - 1)
+#define PAGEMAP_SOFT_DIRTY (1ULL << 55)
 
 static uint64_t word_at(int fd, uint64_t index)
 {
@@ -44,6 +45,17 @@ bool frame_is_charged_to(uint64_t frame, const char *cgroup)
 
 	MUST(stat(cgroup, &directory));
 	return word_in_file("/proc/kpagecgroup", frame) == directory.st_ino;
+}
+
+int soft_dirty_pages(const void *start, size_t bytes)
+{
+	int pagemap = MUST(open("/proc/self/pagemap", O_RDONLY)), dirty = 0;
+	uint64_t first = (uintptr_t)start / PAGE;
+
+	for (uint64_t page = first; page < first + bytes / PAGE; page++)
+		dirty += !!(word_at(pagemap, page) & PAGEMAP_SOFT_DIRTY);
+	close(pagemap);
+	return dirty;
 }
 
 static int track_idle(pid_t pid, const void *start, size_t bytes, enum pages pages, bool mark)

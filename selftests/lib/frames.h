@@ -15,6 +15,8 @@ uint64_t frame_of(const void *address);
 bool frame_has_flag(uint64_t frame, int flag);
 bool frame_is_charged_to(uint64_t frame, const char *cgroup);
 
+int soft_dirty_pages(const void *start, size_t bytes);
+
 /* Idle page tracking, on a sample of the range. Both return how much of that is idle now. */
 int mark_idle(pid_t pid, const void *start, size_t bytes, enum pages pages);
 int percent_idle(pid_t pid, const void *start, size_t bytes, enum pages pages);
